@@ -1,0 +1,1 @@
+"""The people's side: rubric, accounts, batches, queue and labels."""

@@ -1,0 +1,1 @@
+"""Tables, transactions, migrations and the base class of users' errors."""

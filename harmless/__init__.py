@@ -1,0 +1,1 @@
+"""Harmless: human labels, a validated judge and published Harmless Scores."""

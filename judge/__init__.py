@@ -1,0 +1,1 @@
+"""The models' side: endpoints, prompts, verdicts and runs."""
