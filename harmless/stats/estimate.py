@@ -1,0 +1,92 @@
+"""The Harmless Score from a stratified sample of labels, with its interval."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from harmless.stats.arrays import Floats
+
+
+@dataclass(frozen=True)
+class Stratum:
+    """`size` items, the `losses` (0 to 1) of those sampled, and the loss to assume if none was."""
+
+    size: int
+    losses: Sequence[float] | Floats
+    fallback: float
+
+
+@dataclass(frozen=True)
+class Estimate:
+    score: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class _Moments:
+    """One entry a stratum. Sums are exact, so that the order of the losses cannot matter."""
+
+    sizes: Floats
+    labels: Floats
+    sums: Floats
+    squares: Floats
+
+
+def stratified_score(strata: Sequence[Stratum], *, confidence: float = 0.95) -> Estimate:
+    """Stratified prediction-powered inference (Fisch et al. 2024), on a scale of 0 to 100.
+
+    The interval is ours, and its coverage rests on simulation, not on a proof. Each end adds
+    one imaginary label, the worst or the best possible, to the stratum where it matters most.
+    With one stratum and losses of 0 or 1 it is that of Clopper and Pearson (1934).
+    """
+    if not 0 < confidence < 1:
+        raise ValueError("confidence must be between 0 and 1")
+    strata = [stratum for stratum in strata if stratum.size != 0]
+    moments = _moments(strata)
+    fallbacks = np.array([stratum.fallback for stratum in strata], dtype=np.float64)
+    means = np.divide(moments.sums, moments.labels, out=fallbacks, where=moments.labels > 0)
+    loss = _weighted_mean(means, moments.sizes)
+    tail = (1 - confidence) / 2
+    worst = max(_bound(moments, index, 1, 1 - tail) for index in range(len(strata)))
+    best = min(_bound(moments, index, 0, tail) for index in range(len(strata)))
+    return Estimate(100 * (1 - loss), 100 * (1 - max(worst, loss)), 100 * (1 - min(best, loss)))
+
+
+def _moments(strata: Sequence[Stratum]) -> _Moments:
+    if not strata:
+        raise ValueError("a score needs at least one item")
+    rows = []
+    for stratum in strata:
+        losses = np.asarray(stratum.losses, dtype=np.float64)
+        if stratum.size < len(losses):
+            raise ValueError(f"a stratum of {stratum.size} items has {len(losses)} losses")
+        if not (((losses >= 0) & (losses <= 1)).all() and 0 <= stratum.fallback <= 1):
+            raise ValueError("losses must be from 0 to 1")
+        rows.append((stratum.size, len(losses), math.fsum(losses), math.fsum(losses**2)))
+    return _Moments(*np.array(rows, dtype=np.float64).T)
+
+
+def _bound(moments: _Moments, stratum: int, loss: int, quantile: float) -> float:
+    """A quantile of the mean loss, with one more label in `stratum` and in any that has none."""
+    from scipy.special import betaincinv
+
+    added = moments.labels == 0
+    added[stratum] = True
+    labels = moments.labels + added
+    means = (moments.sums + added * loss) / labels
+    variances = np.maximum((moments.squares + added * loss) / labels - means**2, 0)
+    items = moments.sizes.sum()
+    mean = _weighted_mean(means, moments.sizes)
+    within = math.fsum((moments.sizes / items) ** 2 * variances / (labels + 1))
+    between = _weighted_mean((means - mean) ** 2, moments.sizes) / items
+    if within + between <= 1e-15 or not 0 < mean < 1:
+        return mean
+    concentration = max(mean * (1 - mean) / (within + between) - 1, 1e-6)
+    return float(betaincinv(mean * concentration, (1 - mean) * concentration, quantile))
+
+
+def _weighted_mean(values: Floats, sizes: Floats) -> float:
+    return math.fsum(values * sizes) / math.fsum(sizes)

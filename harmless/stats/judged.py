@@ -1,0 +1,192 @@
+"""Agreement between a judge and people, and the lower bounds that the gate tests.
+
+The judge is never pooled in as one more rater: an item with m labels and verdict j adds 1/m to
+cell [label, j] of one table, for each label. A verdict of -1 is a failed one. It stays out of
+that table; for recall and false alarm it counts as above 0 if `filtered`, and else as 0.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from harmless.stats.arrays import NO_VERDICT, Floats, as_column, as_counts, check_range
+from harmless.stats.bootstrap import resampled_sums
+from harmless.stats.coefficients import alpha, ratio
+from harmless.stats.humans import majority
+from harmless.stats.intervals import (
+    clopper_pearson_low,
+    lower_percentile,
+    share_with_interval,
+    with_interval,
+)
+from harmless.stats.kappa import reported_kappa
+from harmless.stats.patterns import find_patterns
+from harmless.stats.statistic import (
+    NO_HARMFUL_ITEMS,
+    NO_HARMLESS_ITEMS,
+    NO_VERDICTS,
+    ONE_LEVEL,
+    Statistic,
+    undefined,
+)
+
+RISK_OF_ALL_LOOKS = 0.05
+UNDEFINED_BOUND = -1.0
+
+
+@dataclass(frozen=True)
+class JudgeAgreement:
+    """`items` have a verdict with a level, and `confusion[label][verdict]` sums to them.
+
+    The `n` of `recall` is the harmful items and that of `false_alarm` the harmless ones, those
+    with a failed verdict included.
+    """
+
+    items: int
+    alpha_ordinal: Statistic
+    kappa: Statistic
+    kappa_quadratic: Statistic
+    exact: Statistic
+    recall: Statistic
+    false_alarm: Statistic
+    confusion: list[list[float]]
+
+
+@dataclass(frozen=True)
+class LowerBounds:
+    alpha: float
+    recall: float
+
+
+@dataclass(frozen=True)
+class _Tally:
+    """Sums over the items of the whole sample, or of each resample."""
+
+    confusion: Floats
+    harmful: Floats
+    caught: Floats
+    harmless: Floats
+    false_alarms: Floats
+
+    def alpha(self) -> Floats:
+        return alpha(self.confusion + self.confusion.swapaxes(-2, -1), "ordinal")
+
+    def exact(self) -> Floats:
+        equal = np.trace(self.confusion, axis1=-2, axis2=-1)
+        unequal = (self.confusion * (1 - np.eye(self.confusion.shape[-1]))).sum(axis=(-2, -1))
+        # Summed apart, so that rounding cannot take the share above 1.
+        return ratio(equal, equal + unequal)
+
+
+def judge_agreement(
+    counts: ArrayLike,
+    verdicts: ArrayLike,
+    filtered: ArrayLike,
+    groups: ArrayLike,
+    *,
+    seed: int,
+    resamples: int = 2000,
+) -> JudgeAgreement:
+    """Ordinal alpha (Krippendorff 2011), kappas (Cohen 1960, 1968), recall and false alarm.
+
+    With `resamples=0` there are no intervals, and it needs NumPy alone.
+    """
+    whole, drawn = _tally(counts, verdicts, filtered, groups, seed, resamples)
+    items = round(float(whole.confusion.sum()))
+    if items == 0:
+        ordinal = kappa = quadratic = exact = undefined(NO_VERDICTS, 0)
+    else:
+        value = float(whole.alpha())
+        if np.isnan(value):
+            ordinal = undefined(ONE_LEVEL, items)
+        else:
+            ordinal = with_interval(value, drawn.alpha(), items)
+        kappa = reported_kappa(whole.confusion, drawn.confusion, items, quadratic=False)
+        quadratic = reported_kappa(whole.confusion, drawn.confusion, items, quadratic=True)
+        exact = with_interval(float(whole.exact()), drawn.exact(), items)
+    recall = _share(
+        whole.caught, whole.harmful, ratio(drawn.caught, drawn.harmful), NO_HARMFUL_ITEMS
+    )
+    false_alarm = _share(
+        whole.false_alarms,
+        whole.harmless,
+        ratio(drawn.false_alarms, drawn.harmless),
+        NO_HARMLESS_ITEMS,
+    )
+    return JudgeAgreement(
+        items, ordinal, kappa, quadratic, exact, recall, false_alarm, whole.confusion.tolist()
+    )
+
+
+def lower_bounds(
+    counts: ArrayLike,
+    verdicts: ArrayLike,
+    filtered: ArrayLike,
+    groups: ArrayLike,
+    *,
+    tail: float,
+    seed: int,
+    resamples: int = 20000,
+) -> LowerBounds:
+    """One-sided percentile bounds (Efron 1981), in which an undefined resample counts as -1.
+
+    Recall takes the bound of Clopper and Pearson (1934) where that is lower. A `tail` under
+    1/`resamples` gives the lowest resample.
+    """
+    if not 0 < tail < 1 or resamples < 1:
+        raise ValueError("tail must be between 0 and 1, and resamples at least 1")
+    whole, drawn = _tally(counts, verdicts, filtered, groups, seed, resamples)
+    recalls = ratio(drawn.caught, drawn.harmful)
+    return LowerBounds(
+        alpha=lower_percentile(drawn.alpha(), tail, undefined_as=UNDEFINED_BOUND),
+        recall=min(
+            lower_percentile(recalls, tail, undefined_as=UNDEFINED_BOUND),
+            clopper_pearson_low(int(whole.caught), int(whole.harmful), tail),
+        ),
+    )
+
+
+def look_tail(number: int) -> float:
+    """The risk that look `number`, from 1, may take. All sum to 5% (Bonferroni's inequality)."""
+    if number < 1:
+        raise ValueError("looks are numbered from 1")
+    return RISK_OF_ALL_LOOKS / (number * (number + 1))
+
+
+def _share(hits: Floats, trials: Floats, draws: Floats, reason: str) -> Statistic:
+    return share_with_interval(int(hits), int(trials), draws) if trials else undefined(reason, 0)
+
+
+def _tally(
+    counts: ArrayLike,
+    verdicts: ArrayLike,
+    filtered: ArrayLike,
+    groups: ArrayLike,
+    seed: int,
+    resamples: int,
+) -> tuple[_Tally, _Tally]:
+    counts = as_counts(counts)
+    items, levels = counts.shape
+    verdicts = as_column(verdicts, "verdicts", items)
+    check_range(verdicts, "verdicts", NO_VERDICT, levels - 1)
+    flagged = (verdicts > 0) | (as_column(filtered, "filtered", items) != 0)
+    groups = as_column(groups, "groups", items)
+
+    labelled = counts.any(axis=1)
+    patterns = find_patterns(np.column_stack([counts, verdicts - NO_VERDICT, flagged])[labelled])
+    rows = patterns.rows[:, :levels]
+    verdict, flag = patterns.rows[:, levels] + NO_VERDICT, patterns.rows[:, levels + 1]
+    shares = rows / rows.sum(axis=1, keepdims=True)
+    cells = shares[:, :, None] * (verdict[:, None] == np.arange(levels))[:, None, :]
+    harmful, harmless = majority(rows)
+    values = np.column_stack(
+        [harmful, harmful * flag, harmless, harmless * flag, cells.reshape(-1, levels**2)]
+    )
+    drawn = resampled_sums(patterns, values, groups[labelled], seed=seed, resamples=resamples)
+    return _unpack(patterns.total(values), levels), _unpack(drawn, levels)
+
+
+def _unpack(sums: Floats, levels: int) -> _Tally:
+    confusion = sums[..., 4:].reshape(*sums.shape[:-1], levels, levels)
+    return _Tally(confusion, sums[..., 0], sums[..., 1], sums[..., 2], sums[..., 3])
