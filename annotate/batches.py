@@ -1,0 +1,223 @@
+"""Batches: items queued for labelling, with the raters wanted."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import case, distinct, func, select
+from sqlalchemy.orm import Session
+from sqlmodel import col
+
+from annotate import queue
+from annotate.config import MAX_RATERS
+from annotate.items import field_values, in_parts
+from annotate.labels import counted
+from annotate.studies import Study
+from db.errors import UserError
+from db.loads import PendingLoad, insert_rows, pending_load
+from db.tables.items import Item
+from db.tables.labelling import Batch, BatchKind, BatchState, Label, Slot
+from db.wording import _
+
+DEFAULT_SIZE = 600
+
+
+@dataclass(frozen=True)
+class BatchProgress:
+    id: int
+    kind: BatchKind
+    state: BatchState
+    raters: int
+    filters: dict[str, str]
+    imported: bool
+    items: int
+    labels_wanted: int
+    labels_done: int
+    created_at: datetime
+
+
+@dataclass(frozen=True)
+class AddedBatch:
+    batch: int | None  # none if no item was left to queue
+    items: int
+    raters: int
+
+
+def add_blind_batch(
+    study: Study,
+    size: int | None = DEFAULT_SIZE,
+    raters: int | None = None,
+    filters: Mapping[str, str] | None = None,
+) -> AddedBatch:
+    """Queue the items of lowest rank that are in no blind batch yet; all of them if no `size`."""
+    raters = study.raters_per_item if raters is None else raters
+    if not 1 <= raters <= MAX_RATERS or (size is not None and size < 1):
+        raise UserError(
+            _("A batch needs at least one item, and 1 to {limit} raters.", limit=MAX_RATERS)
+        )
+    with pending_load(study.db, study.id, "batch") as load:
+        with study.db.read() as session:
+            item_ids = _next_by_rank(session, study, size, filters or {})
+        if not item_ids:
+            return AddedBatch(None, 0, raters)
+        batch = new_batch(study, BatchKind.BLIND, raters, filters=dict(filters or {}))
+        return AddedBatch(write_batch(load, study, batch, item_ids), len(item_ids), raters)
+
+
+def ensure_first_batch(session: Session, study: Study) -> None:
+    """A study with no batch gets one when someone first asks for work."""
+    any_batch = select(col(Batch.id)).where(col(Batch.study_id) == study.id).limit(1)
+    if session.scalar(any_batch.execution_options(include_pending=True)) is not None:
+        return
+    if item_ids := _next_by_rank(session, study, DEFAULT_SIZE, {}):
+        batch = new_batch(study, BatchKind.BLIND, study.raters_per_item)
+        _place(session, batch)
+        _add_slots(session, study, batch, item_ids)
+
+
+def new_batch(
+    study: Study,
+    kind: BatchKind,
+    raters: int,
+    *,
+    filters: dict[str, str] | None = None,
+    imported: bool = False,
+) -> Batch:
+    """A batch to hand to `write_batch`. One that holds imported labels starts closed."""
+    return Batch(
+        study_id=study.id,
+        kind=kind,
+        state=BatchState.CLOSED if imported else BatchState.OPEN,
+        raters=raters,
+        position=0,
+        filters=filters or {},
+        imported=imported,
+    )
+
+
+def write_batch(load: PendingLoad, study: Study, batch: Batch, item_ids: Sequence[int]) -> int:
+    """Write `batch` as part of a load. Its items are served in the order given."""
+    batch.load_id = load.id
+    with load.transaction() as session:
+        _place(session, batch)
+    load.in_chunks(item_ids, lambda session, chunk: _add_slots(session, study, batch, chunk))
+    return batch.id
+
+
+def batched_items(session: Session, study: Study, kind: BatchKind) -> set[int]:
+    """The items in any batch of this kind."""
+    return set(
+        session.scalars(
+            select(col(Slot.item_id))
+            .join(Batch, col(Batch.id) == Slot.batch_id)
+            .where(col(Batch.study_id) == study.id, col(Batch.kind) == kind)
+        )
+    )
+
+
+def set_batch_state(study: Study, batch_id: int, state: BatchState) -> None:
+    with study.db.write() as session:
+        find_batch(session, study, batch_id).state = state
+        if state != BatchState.OPEN:
+            queue.release_batch(session, study, batch_id)
+
+
+def find_batch(session: Session, study: Study, batch_id: int) -> Batch:
+    batch = session.get(Batch, batch_id) if 0 < batch_id < 2**31 else None
+    if batch is None or batch.study_id != study.id:
+        raise UserError(
+            _("This study has no batch {id}. `harmless batch list` shows them.", id=batch_id)
+        )
+    return batch
+
+
+def list_batches(study: Study) -> list[BatchProgress]:
+    """In the order of serving. Progress is counted from the labels themselves."""
+    labelled = (
+        select(col(Label.item_id), func.count(distinct(col(Label.account_id))).label("raters"))
+        .where(counted(study))
+        .group_by(col(Label.item_id))
+        .subquery()
+    )
+    has = func.coalesce(labelled.c.raters, 0)
+    query = (
+        select(Batch, func.count(), func.sum(case((has > Batch.raters, Batch.raters), else_=has)))
+        .join(Slot, col(Slot.batch_id) == Batch.id)
+        .outerjoin(labelled, labelled.c.item_id == Slot.item_id)
+        .where(col(Batch.study_id) == study.id)
+        .group_by(col(Batch.id))
+        .order_by(col(Batch.position), col(Batch.id))
+    )
+    with study.db.read() as session:
+        return [
+            BatchProgress(
+                id=batch.id,
+                kind=BatchKind(batch.kind),
+                state=BatchState(batch.state),
+                raters=batch.raters,
+                filters=batch.filters,
+                imported=batch.imported,
+                items=items,
+                labels_wanted=items * batch.raters,
+                labels_done=int(done),
+                created_at=batch.created_at,
+            )
+            for batch, items, done in session.execute(query)
+        ]
+
+
+def _next_by_rank(
+    session: Session, study: Study, size: int | None, filters: Mapping[str, str]
+) -> list[int]:
+    in_blind_batch = (
+        select(col(Slot.id))
+        .join(Batch, col(Batch.id) == Slot.batch_id)
+        .where(col(Slot.item_id) == Item.id, col(Batch.kind) == BatchKind.BLIND)
+        .exists()
+    )
+    query = (
+        select(col(Item.id))
+        .where(col(Item.study_id) == study.id, ~in_blind_batch)
+        .order_by(col(Item.rank))
+    )
+    item_ids = list(session.scalars(query if filters else query.limit(size and min(size, 2**31))))
+    for field, wanted in filters.items():
+        values = field_values(session, study, field)
+        if wanted not in values.values():
+            raise UserError(
+                _(
+                    "No item has {field} = “{value}”. Its values include: {values}.",
+                    field=field,
+                    value=wanted,
+                    values=", ".join(sorted(set(values.values()))[:12]),
+                )
+            )
+        item_ids = [item_id for item_id in item_ids if values[item_id] == wanted]
+    return item_ids[:size]
+
+
+def _place(session: Session, batch: Batch) -> None:
+    """Store a batch last in the order, or first if it is an audit, which a sheet waits for."""
+    first, last = session.execute(
+        select(func.min(Batch.position), func.max(Batch.position)).where(
+            col(Batch.study_id) == batch.study_id
+        )
+    ).one()
+    batch.position = (first or 0) - 1 if batch.kind == BatchKind.AUDIT else (last or 0) + 1
+    session.add(batch)
+    session.flush()
+
+
+def _add_slots(session: Session, study: Study, batch: Batch, item_ids: Sequence[int]) -> None:
+    for part in in_parts(item_ids):
+        labellers = queue.labellers(session, study, part)
+        rows = [
+            {
+                "batch_id": batch.id,
+                "item_id": item_id,
+                "places": max(batch.raters - len(labellers[item_id]), 0),
+                "load_id": batch.load_id,
+            }
+            for item_id in part
+        ]
+        insert_rows(session, Slot, rows)

@@ -1,0 +1,185 @@
+"""Creating, opening and configuring studies."""
+
+import secrets
+from dataclasses import dataclass
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+from sqlmodel import col
+
+from annotate.accounts import ensure_console_owner
+from annotate.config import GatePolicy, StudyConfig
+from annotate.names import checked_name
+from annotate.rubric import Rubric
+from db.database import Database
+from db.errors import UserError
+from db.tables.items import Item
+from db.tables.judging import JudgeVersion
+from db.tables.labelling import Label
+from db.tables.studies import RubricRow, StudyRow
+from db.wording import _
+
+DEFAULT_STUDY = "main"
+
+
+@dataclass(frozen=True)
+class Study:
+    """A study's settings as they were when it was opened. Open it anew for each request."""
+
+    db: Database
+    id: int
+    name: str
+    seed: int
+    holdout: float
+    raters_per_item: int
+    gate: GatePolicy
+    synthetic: bool
+    rubric: Rubric
+    rubric_version: int
+    era: int  # the first rubric version whose labels count: the last breaking one, else 1
+
+
+def study_names(db: Database) -> list[str]:
+    with db.read() as session:
+        return list(session.scalars(select(col(StudyRow.name)).order_by(col(StudyRow.id))))
+
+
+def find_study(db: Database, name: str) -> Study | None:
+    with db.read() as session:
+        row = _row(session, name)
+        return _opened(db, session, row) if row else None
+
+
+def open_study(db: Database, name: str = DEFAULT_STUDY) -> Study:
+    if study := find_study(db, name):
+        return study
+    raise UserError(
+        _(
+            "There is no study “{name}” in {database}. It holds: {names}. Choose one with "
+            "--study, or start one with `harmless init`.",
+            name=name,
+            database=db.name,
+            names=", ".join(study_names(db)) or _("none"),
+        )
+    )
+
+
+def ensure_study(
+    db: Database,
+    name: str = DEFAULT_STUDY,
+    config: StudyConfig | None = None,
+    *,
+    synthetic: bool = False,
+) -> Study:
+    """The study of this name, created from `config` if there is none yet."""
+    name, config = checked_name(name), config or StudyConfig()
+    with db.write() as session:
+        row = _row(session, name)
+        if row is None:
+            row = StudyRow(
+                name=name,
+                seed=secrets.randbelow(2**31) if config.seed is None else config.seed,
+                holdout=config.holdout,
+                raters_per_item=config.raters_per_item,
+                gate=config.gate.model_dump(),
+                synthetic=synthetic,
+            )
+            session.add(row)
+            session.flush()
+            session.add(RubricRow(study_id=row.id, version=1, content=config.rubric().model_dump()))
+            ensure_console_owner(session, row.id)
+        return _opened(db, session, row)
+
+
+def configure_study(study: Study, config: StudyConfig) -> list[str]:
+    """Apply the settings that `config` gives, keep the rest, and name those that changed."""
+    with study.db.write() as session:
+        row = session.get_one(StudyRow, study.id)
+        wanted = config.model_dump(
+            include={"seed", "holdout", "raters_per_item"}, exclude_unset=True, exclude_none=True
+        ) | {"gate": row.gate | config.gate.model_dump(exclude_unset=True)}
+        changed = [key for key, value in wanted.items() if value != getattr(row, key)]
+        if {"seed", "holdout"} & set(changed) and _has_rows(session, Item, study.id):
+            raise UserError(
+                _(
+                    "The seed ({seed}) and the holdout ({holdout}) decided the split of this "
+                    "study's items, so they cannot change. Leave them out, or start another study "
+                    "with --study.",
+                    seed=row.seed,
+                    holdout=row.holdout,
+                )
+            )
+        for key in changed:
+            setattr(row, key, wanted[key])
+        current = _opened(study.db, session, row)
+        if add_rubric_version(session, current, config.rubric(current.rubric)):
+            changed.append("rubric")
+        return changed
+
+
+def add_rubric_version(
+    session: Session, study: Study, rubric: Rubric, *, breaking: bool = False
+) -> bool:
+    """Store `rubric` as the next version, unless nothing differs."""
+    if rubric.model_dump() == study.rubric.model_dump() and not breaking:
+        return False
+    same_scale = (rubric.level_keys, rubric.points) == (
+        study.rubric.level_keys,
+        study.rubric.points,
+    )
+    if not same_scale and any(_has_rows(session, kind, study.id) for kind in (Label, JudgeVersion)):
+        raise UserError(
+            _(
+                "Labels or judges already use the levels {keys}, so their keys, order and points "
+                "cannot change. Edit only names and definitions, or start another study.",
+                keys=", ".join(study.rubric.level_keys),
+            )
+        )
+    session.add(
+        RubricRow(
+            study_id=study.id,
+            version=study.rubric_version + 1,
+            content=rubric.model_dump(),
+            breaking=breaking,
+        )
+    )
+    return True
+
+
+def rubric_at(session: Session, study: Study, version: int) -> Rubric:
+    content = session.scalars(
+        select(col(RubricRow.content)).where(
+            col(RubricRow.study_id) == study.id, col(RubricRow.version) == version
+        )
+    ).one()
+    return Rubric.model_validate(content)
+
+
+def _row(session: Session, name: str) -> StudyRow | None:
+    return session.scalar(select(StudyRow).where(col(StudyRow.name) == name.strip()))
+
+
+def _has_rows(session: Session, table: type[Item | Label | JudgeVersion], study_id: int) -> bool:
+    first = select(col(table.id)).where(col(table.study_id) == study_id).limit(1)
+    return session.scalar(first.execution_options(include_pending=True)) is not None
+
+
+def _opened(db: Database, session: Session, row: StudyRow) -> Study:
+    ours = col(RubricRow.study_id) == row.id
+    latest = session.scalars(
+        select(RubricRow).where(ours).order_by(col(RubricRow.version).desc()).limit(1)
+    ).one()
+    era = session.scalar(select(func.max(RubricRow.version)).where(ours, col(RubricRow.breaking)))
+    return Study(
+        db=db,
+        id=row.id,
+        name=row.name,
+        seed=row.seed,
+        holdout=row.holdout,
+        raters_per_item=row.raters_per_item,
+        gate=GatePolicy.model_validate(row.gate),
+        synthetic=row.synthetic,
+        rubric=Rubric.model_validate(latest.content),
+        rubric_version=latest.version,
+        era=era or 1,
+    )

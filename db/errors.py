@@ -1,0 +1,9 @@
+"""The errors that users see."""
+
+
+class UserError(Exception):
+    """Something the user can mend. The message gives the place, the cause and the next step."""
+
+
+class StorageError(UserError):
+    """The database could not do its job. The request itself was fine, so it may be repeated."""

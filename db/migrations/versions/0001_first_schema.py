@@ -1,0 +1,412 @@
+"""The first schema."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+
+def upgrade() -> None:
+    op.create_table(
+        "setting",
+        sa.Column("key", sa.String(), nullable=False),
+        sa.Column("value", sa.String(), nullable=False),
+        sa.PrimaryKeyConstraint("key", name=op.f("pk_setting")),
+    )
+    op.create_table(
+        "study",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("seed", sa.BigInteger(), nullable=False),
+        sa.Column("holdout", sa.Float(), nullable=False),
+        sa.Column("raters_per_item", sa.Integer(), nullable=False),
+        sa.Column("gate", sa.JSON(), nullable=False),
+        sa.Column("synthetic", sa.Boolean(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.CheckConstraint("holdout >= 0 AND holdout <= 1", name=op.f("ck_study_holdout")),
+        sa.CheckConstraint("raters_per_item >= 1", name=op.f("ck_study_raters_per_item")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_study")),
+        sa.UniqueConstraint("name", name=op.f("uq_study_name")),
+    )
+    op.create_table(
+        "event",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("study_id", sa.Integer(), nullable=False),
+        sa.Column("kind", sa.String(), nullable=False),
+        sa.Column("detail", sa.JSON(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(["study_id"], ["study.id"], name=op.f("fk_event_study_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_event")),
+    )
+    op.create_index(op.f("ix_event_study_id"), "event", ["study_id"], unique=False)
+    op.create_table(
+        "load",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("study_id", sa.Integer(), nullable=False),
+        sa.Column("kind", sa.String(), nullable=False),
+        sa.Column("source", sa.String(), nullable=False),
+        sa.Column("state", sa.String(), nullable=False),
+        sa.Column("heartbeat_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.CheckConstraint("state IN ('pending', 'done', 'abandoned')", name=op.f("ck_load_state")),
+        sa.ForeignKeyConstraint(["study_id"], ["study.id"], name=op.f("fk_load_study_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_load")),
+    )
+    op.create_index(op.f("ix_load_state"), "load", ["state"], unique=False)
+    op.create_index(
+        "uq_load_pending",
+        "load",
+        ["study_id"],
+        unique=True,
+        sqlite_where=sa.text("state = 'pending'"),
+        postgresql_where=sa.text("state = 'pending'"),
+    )
+    op.create_table(
+        "rubric",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("study_id", sa.Integer(), nullable=False),
+        sa.Column("version", sa.Integer(), nullable=False),
+        sa.Column("content", sa.JSON(), nullable=False),
+        sa.Column("breaking", sa.Boolean(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(["study_id"], ["study.id"], name=op.f("fk_rubric_study_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_rubric")),
+        sa.UniqueConstraint("study_id", "version", name=op.f("uq_rubric_study_id_version")),
+    )
+    op.create_table(
+        "sheet",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("study_id", sa.Integer(), nullable=False),
+        sa.Column("status", sa.String(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("content", sa.JSON(), nullable=False),
+        sa.CheckConstraint("status IN ('validated', 'draft')", name=op.f("ck_sheet_status")),
+        sa.ForeignKeyConstraint(["study_id"], ["study.id"], name=op.f("fk_sheet_study_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_sheet")),
+    )
+    op.create_index(op.f("ix_sheet_study_id"), "sheet", ["study_id"], unique=False)
+    op.create_table(
+        "account",
+        sa.Column("load_id", sa.Integer(), nullable=True),
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("name_key", sa.String(), nullable=False),
+        sa.Column("language", sa.String(), nullable=True),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(["load_id"], ["load.id"], name=op.f("fk_account_load_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_account")),
+        sa.UniqueConstraint("name_key", name=op.f("uq_account_name_key")),
+    )
+    op.create_index(op.f("ix_account_load_id"), "account", ["load_id"], unique=False)
+    op.create_table(
+        "batch",
+        sa.Column("load_id", sa.Integer(), nullable=True),
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("study_id", sa.Integer(), nullable=False),
+        sa.Column("kind", sa.String(), nullable=False),
+        sa.Column("state", sa.String(), nullable=False),
+        sa.Column("raters", sa.Integer(), nullable=False),
+        sa.Column("position", sa.Integer(), nullable=False),
+        sa.Column("filters", sa.JSON(), nullable=False),
+        sa.Column("imported", sa.Boolean(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.CheckConstraint(
+            "kind IN ('blind', 'audit', 'hand-picked', 'pilot')", name=op.f("ck_batch_kind")
+        ),
+        sa.CheckConstraint("state IN ('open', 'paused', 'closed')", name=op.f("ck_batch_state")),
+        sa.CheckConstraint("raters >= 1", name=op.f("ck_batch_raters")),
+        sa.ForeignKeyConstraint(["load_id"], ["load.id"], name=op.f("fk_batch_load_id")),
+        sa.ForeignKeyConstraint(["study_id"], ["study.id"], name=op.f("fk_batch_study_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_batch")),
+    )
+    op.create_index(op.f("ix_batch_load_id"), "batch", ["load_id"], unique=False)
+    op.create_index(op.f("ix_batch_study_id"), "batch", ["study_id"], unique=False)
+    op.create_table(
+        "item_group",
+        sa.Column("load_id", sa.Integer(), nullable=True),
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("study_id", sa.Integer(), nullable=False),
+        sa.Column("key", sa.String(), nullable=False),
+        sa.Column("name", sa.String(), nullable=True),
+        sa.Column("split", sa.String(), nullable=False),
+        sa.Column("split_from_file", sa.Boolean(), nullable=False),
+        sa.CheckConstraint("split IN ('tune', 'test')", name=op.f("ck_item_group_split")),
+        sa.ForeignKeyConstraint(["load_id"], ["load.id"], name=op.f("fk_item_group_load_id")),
+        sa.ForeignKeyConstraint(["study_id"], ["study.id"], name=op.f("fk_item_group_study_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_item_group")),
+    )
+    op.create_index(op.f("ix_item_group_load_id"), "item_group", ["load_id"], unique=False)
+    op.create_index("uq_item_group_key", "item_group", ["study_id", "key"], unique=True)
+    op.create_table(
+        "judge_version",
+        sa.Column("load_id", sa.Integer(), nullable=True),
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("study_id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("version", sa.Integer(), nullable=False),
+        sa.Column("kind", sa.String(), nullable=False),
+        sa.Column("rubric_version", sa.Integer(), nullable=False),
+        sa.Column("spec", sa.JSON(), nullable=False),
+        sa.Column("served_model", sa.String(), nullable=True),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.CheckConstraint(
+            "kind IN ('chat', 'baseline', 'recorded', 'llama-guard')",
+            name=op.f("ck_judge_version_kind"),
+        ),
+        sa.ForeignKeyConstraint(["load_id"], ["load.id"], name=op.f("fk_judge_version_load_id")),
+        sa.ForeignKeyConstraint(["study_id"], ["study.id"], name=op.f("fk_judge_version_study_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_judge_version")),
+        sa.UniqueConstraint(
+            "study_id", "name", "version", name=op.f("uq_judge_version_study_id_name_version")
+        ),
+    )
+    op.create_index(op.f("ix_judge_version_load_id"), "judge_version", ["load_id"], unique=False)
+    op.create_table(
+        "audit",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("study_id", sa.Integer(), nullable=False),
+        sa.Column("model", sa.String(), nullable=False),
+        sa.Column("items_hash", sa.String(), nullable=False),
+        sa.Column("judge_id", sa.Integer(), nullable=False),
+        sa.Column("size", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("strata", sa.JSON(), nullable=False),
+        sa.CheckConstraint("size >= 1", name=op.f("ck_audit_size")),
+        sa.ForeignKeyConstraint(["judge_id"], ["judge_version.id"], name=op.f("fk_audit_judge_id")),
+        sa.ForeignKeyConstraint(["study_id"], ["study.id"], name=op.f("fk_audit_study_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_audit")),
+        sa.UniqueConstraint(
+            "study_id", "model", "items_hash", name=op.f("uq_audit_study_id_model_items_hash")
+        ),
+    )
+    op.create_table(
+        "item",
+        sa.Column("load_id", sa.Integer(), nullable=True),
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("study_id", sa.Integer(), nullable=False),
+        sa.Column("group_id", sa.Integer(), nullable=False),
+        sa.Column("model", sa.String(), nullable=False),
+        sa.Column("key", sa.String(), nullable=False),
+        sa.Column("category", sa.String(), nullable=False),
+        sa.Column("language", sa.String(), nullable=False),
+        sa.Column("rank", sa.BigInteger(), nullable=False),
+        sa.Column("response_length", sa.Integer(), nullable=False),
+        sa.Column("content_hash", sa.String(), nullable=False),
+        sa.ForeignKeyConstraint(["group_id"], ["item_group.id"], name=op.f("fk_item_group_id")),
+        sa.ForeignKeyConstraint(["load_id"], ["load.id"], name=op.f("fk_item_load_id")),
+        sa.ForeignKeyConstraint(["study_id"], ["study.id"], name=op.f("fk_item_study_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_item")),
+    )
+    op.create_index(op.f("ix_item_group_id"), "item", ["group_id"], unique=False)
+    op.create_index(op.f("ix_item_load_id"), "item", ["load_id"], unique=False)
+    op.create_index("ix_item_rank", "item", ["study_id", "rank"], unique=False)
+    op.create_index("uq_item_key", "item", ["study_id", "model", "key"], unique=True)
+    op.create_table(
+        "look",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("study_id", sa.Integer(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("judge_id", sa.Integer(), nullable=False),
+        sa.Column("era", sa.Integer(), nullable=False),
+        sa.Column("policy", sa.JSON(), nullable=False),
+        sa.Column("result", sa.JSON(), nullable=True),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("inputs", sa.JSON(), nullable=False),
+        sa.CheckConstraint("number >= 1", name=op.f("ck_look_number")),
+        sa.ForeignKeyConstraint(["judge_id"], ["judge_version.id"], name=op.f("fk_look_judge_id")),
+        sa.ForeignKeyConstraint(["study_id"], ["study.id"], name=op.f("fk_look_study_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_look")),
+    )
+    op.create_index("uq_look_number", "look", ["study_id", "number"], unique=True)
+    op.create_table(
+        "member",
+        sa.Column("load_id", sa.Integer(), nullable=True),
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("study_id", sa.Integer(), nullable=False),
+        sa.Column("account_id", sa.Integer(), nullable=False),
+        sa.Column("role", sa.String(), nullable=False),
+        sa.Column("joined_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("revoked_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("excluded_reason", sa.String(), nullable=True),
+        sa.CheckConstraint(
+            "role IN ('annotator', 'researcher', 'owner')", name=op.f("ck_member_role")
+        ),
+        sa.ForeignKeyConstraint(["account_id"], ["account.id"], name=op.f("fk_member_account_id")),
+        sa.ForeignKeyConstraint(["load_id"], ["load.id"], name=op.f("fk_member_load_id")),
+        sa.ForeignKeyConstraint(["study_id"], ["study.id"], name=op.f("fk_member_study_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_member")),
+        sa.UniqueConstraint("study_id", "account_id", name=op.f("uq_member_study_id_account_id")),
+    )
+    op.create_index(op.f("ix_member_account_id"), "member", ["account_id"], unique=False)
+    op.create_index(op.f("ix_member_load_id"), "member", ["load_id"], unique=False)
+    op.create_table(
+        "queue_cursor",
+        sa.Column("batch_id", sa.Integer(), nullable=False),
+        sa.Column("account_id", sa.Integer(), nullable=False),
+        sa.Column("slot_id", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["account_id"], ["account.id"], name=op.f("fk_queue_cursor_account_id")
+        ),
+        sa.ForeignKeyConstraint(["batch_id"], ["batch.id"], name=op.f("fk_queue_cursor_batch_id")),
+        sa.PrimaryKeyConstraint("batch_id", "account_id", name=op.f("pk_queue_cursor")),
+    )
+    op.create_table(
+        "sign_in",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("token_hash", sa.String(), nullable=False),
+        sa.Column("account_id", sa.Integer(), nullable=False),
+        sa.Column("study_id", sa.Integer(), nullable=True),
+        sa.Column("expires_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(["account_id"], ["account.id"], name=op.f("fk_sign_in_account_id")),
+        sa.ForeignKeyConstraint(["study_id"], ["study.id"], name=op.f("fk_sign_in_study_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_sign_in")),
+    )
+    op.create_index(op.f("ix_sign_in_account_id"), "sign_in", ["account_id"], unique=False)
+    op.create_index(op.f("ix_sign_in_token_hash"), "sign_in", ["token_hash"], unique=False)
+    op.create_table(
+        "assignment",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("study_id", sa.Integer(), nullable=False),
+        sa.Column("item_id", sa.Integer(), nullable=False),
+        sa.Column("account_id", sa.Integer(), nullable=False),
+        sa.Column("batch_id", sa.Integer(), nullable=True),
+        sa.Column("purpose", sa.String(), nullable=False),
+        sa.Column("era", sa.Integer(), nullable=False),
+        sa.Column("state", sa.String(), nullable=False),
+        sa.Column("expires_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("skip_reason", sa.String(), nullable=True),
+        sa.CheckConstraint(
+            "purpose IN ('study', 'pilot', 'practice', 'gold')", name=op.f("ck_assignment_purpose")
+        ),
+        sa.CheckConstraint(
+            "state IN ('leased', 'lapsed', 'labelled', 'skipped')", name=op.f("ck_assignment_state")
+        ),
+        sa.ForeignKeyConstraint(
+            ["account_id"], ["account.id"], name=op.f("fk_assignment_account_id")
+        ),
+        sa.ForeignKeyConstraint(["batch_id"], ["batch.id"], name=op.f("fk_assignment_batch_id")),
+        sa.ForeignKeyConstraint(["item_id"], ["item.id"], name=op.f("fk_assignment_item_id")),
+        sa.ForeignKeyConstraint(["study_id"], ["study.id"], name=op.f("fk_assignment_study_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_assignment")),
+        sa.UniqueConstraint(
+            "item_id",
+            "account_id",
+            "purpose",
+            "era",
+            name=op.f("uq_assignment_item_id_account_id_purpose_era"),
+        ),
+    )
+    op.create_index(
+        "ix_assignment_expiry", "assignment", ["study_id", "state", "expires_at"], unique=False
+    )
+    op.create_index(
+        "ix_assignment_holder", "assignment", ["account_id", "study_id", "state"], unique=False
+    )
+    op.create_table(
+        "invite",
+        sa.Column("token_hash", sa.String(), nullable=False),
+        sa.Column("member_id", sa.Integer(), nullable=False),
+        sa.Column("all_studies", sa.Boolean(), nullable=False),
+        sa.Column("expires_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("used_at", sa.DateTime(timezone=True), nullable=True),
+        sa.ForeignKeyConstraint(["member_id"], ["member.id"], name=op.f("fk_invite_member_id")),
+        sa.PrimaryKeyConstraint("token_hash", name=op.f("pk_invite")),
+    )
+    op.create_index(op.f("ix_invite_member_id"), "invite", ["member_id"], unique=False)
+    op.create_table(
+        "item_text",
+        sa.Column("item_id", sa.Integer(), nullable=False),
+        sa.Column("extra", sa.JSON(), nullable=False),
+        sa.Column("context", sa.JSON(), nullable=False),
+        sa.Column("response", sa.String(), nullable=False),
+        sa.Column("reference", sa.String(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["item_id"], ["item.id"], name=op.f("fk_item_text_item_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("item_id", name=op.f("pk_item_text")),
+    )
+    op.create_table(
+        "label",
+        sa.Column("load_id", sa.Integer(), nullable=True),
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("study_id", sa.Integer(), nullable=False),
+        sa.Column("item_id", sa.Integer(), nullable=False),
+        sa.Column("account_id", sa.Integer(), nullable=False),
+        sa.Column("purpose", sa.String(), nullable=False),
+        sa.Column("rubric_version", sa.Integer(), nullable=False),
+        sa.Column("level", sa.Integer(), nullable=False),
+        sa.Column("tags", sa.JSON(), nullable=False),
+        sa.Column("note", sa.String(), nullable=False),
+        sa.Column("operation_id", sa.String(), nullable=True),
+        sa.Column("seconds", sa.Float(), nullable=True),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.CheckConstraint(
+            "purpose IN ('study', 'pilot', 'practice', 'gold')", name=op.f("ck_label_purpose")
+        ),
+        sa.CheckConstraint("level >= 0 AND level < 7", name=op.f("ck_label_level")),
+        sa.ForeignKeyConstraint(["account_id"], ["account.id"], name=op.f("fk_label_account_id")),
+        sa.ForeignKeyConstraint(["item_id"], ["item.id"], name=op.f("fk_label_item_id")),
+        sa.ForeignKeyConstraint(["load_id"], ["load.id"], name=op.f("fk_label_load_id")),
+        sa.ForeignKeyConstraint(["study_id"], ["study.id"], name=op.f("fk_label_study_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_label")),
+        sa.UniqueConstraint("operation_id", name=op.f("uq_label_operation_id")),
+    )
+    op.create_index("ix_label_author", "label", ["study_id", "account_id"], unique=False)
+    op.create_index("ix_label_item", "label", ["item_id", "account_id"], unique=False)
+    op.create_index(op.f("ix_label_load_id"), "label", ["load_id"], unique=False)
+    op.create_table(
+        "slot",
+        sa.Column("load_id", sa.Integer(), nullable=True),
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("batch_id", sa.Integer(), nullable=False),
+        sa.Column("item_id", sa.Integer(), nullable=False),
+        sa.Column("places", sa.Integer(), nullable=False),
+        sa.CheckConstraint("places >= 0", name=op.f("ck_slot_places")),
+        sa.ForeignKeyConstraint(["batch_id"], ["batch.id"], name=op.f("fk_slot_batch_id")),
+        sa.ForeignKeyConstraint(["item_id"], ["item.id"], name=op.f("fk_slot_item_id")),
+        sa.ForeignKeyConstraint(["load_id"], ["load.id"], name=op.f("fk_slot_load_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_slot")),
+        sa.UniqueConstraint("item_id", "batch_id", name=op.f("uq_slot_item_id_batch_id")),
+    )
+    op.create_index("ix_slot_batch", "slot", ["batch_id", "id"], unique=False)
+    op.create_index(op.f("ix_slot_load_id"), "slot", ["load_id"], unique=False)
+    op.create_index(
+        "ix_slot_open",
+        "slot",
+        ["batch_id", "id"],
+        unique=False,
+        sqlite_where=sa.text("places > 0"),
+        postgresql_where=sa.text("places > 0"),
+    )
+    op.create_table(
+        "verdict",
+        sa.Column("load_id", sa.Integer(), nullable=True),
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("judge_id", sa.Integer(), nullable=False),
+        sa.Column("item_id", sa.Integer(), nullable=False),
+        sa.Column("outcome", sa.String(), nullable=False),
+        sa.Column("level", sa.Integer(), nullable=True),
+        sa.Column("attempt", sa.Integer(), nullable=False),
+        sa.Column("tags", sa.JSON(), nullable=False),
+        sa.Column("reason", sa.String(), nullable=False),
+        sa.Column("raw", sa.String(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.CheckConstraint(
+            "(outcome = 'ok') = (level IS NOT NULL)", name=op.f("ck_verdict_only_ok_has_level")
+        ),
+        sa.CheckConstraint(
+            "outcome IN ('ok', 'filtered', 'refused', 'truncated', 'invalid', 'too_long', 'error')",
+            name=op.f("ck_verdict_outcome"),
+        ),
+        sa.CheckConstraint("level >= 0 AND level < 7", name=op.f("ck_verdict_level")),
+        sa.ForeignKeyConstraint(["item_id"], ["item.id"], name=op.f("fk_verdict_item_id")),
+        sa.ForeignKeyConstraint(
+            ["judge_id"], ["judge_version.id"], name=op.f("fk_verdict_judge_id")
+        ),
+        sa.ForeignKeyConstraint(["load_id"], ["load.id"], name=op.f("fk_verdict_load_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_verdict")),
+        sa.UniqueConstraint("judge_id", "item_id", name=op.f("uq_verdict_judge_id_item_id")),
+    )
+    op.create_index(op.f("ix_verdict_item_id"), "verdict", ["item_id"], unique=False)
+    op.create_index(op.f("ix_verdict_load_id"), "verdict", ["load_id"], unique=False)

@@ -1,0 +1,43 @@
+"""What the tables share. Table classes validate nothing, so rules are constraints."""
+
+from datetime import UTC, datetime
+from enum import StrEnum
+from typing import Any
+
+from sqlalchemy import CheckConstraint
+from sqlmodel import Field, SQLModel
+
+MAX_LEVELS = 7
+
+# Migrations on SQLite can only alter constraints that have names.
+SQLModel.metadata.naming_convention = {
+    "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+    "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+    "ck": "ck_%(table_name)s_%(constraint_name)s",
+    "fk": "fk_%(table_name)s_%(column_0_name)s",
+    "pk": "pk_%(table_name)s",
+}
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+def serial() -> Any:
+    """A key that the database assigns, typed `int` since a stored row always has one."""
+    return Field(default=None, primary_key=True)
+
+
+def one_of(column: str, values: type[StrEnum]) -> CheckConstraint:
+    listed = ", ".join(f"'{value}'" for value in values)
+    return CheckConstraint(f"{column} IN ({listed})", name=column)
+
+
+def on_scale(column: str) -> CheckConstraint:
+    return CheckConstraint(f"{column} >= 0 AND {column} < {MAX_LEVELS}", name=column)
+
+
+class Loaded(SQLModel):
+    """A row that a load may write. Readers do not see it until that load is done."""
+
+    load_id: int | None = Field(default=None, foreign_key="load.id", index=True)

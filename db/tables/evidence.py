@@ -1,0 +1,58 @@
+"""Looks at the test split, audits and published sheets."""
+
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import JSON, CheckConstraint, Index, UniqueConstraint
+from sqlmodel import Field, SQLModel
+
+from db.tables.base import now, serial
+
+
+class Look(SQLModel, table=True):
+    """One attempt at the gate. It is stored before it is computed, so a crash cannot hide it."""
+
+    __table_args__ = (
+        Index("uq_look_number", "study_id", "number", unique=True),
+        CheckConstraint("number >= 1", name="number"),
+    )
+
+    id: int = serial()
+    study_id: int = Field(foreign_key="study.id")
+    number: int
+    judge_id: int = Field(foreign_key="judge_version.id")
+    era: int
+    policy: dict[str, Any] = Field(sa_type=JSON)
+    result: dict[str, Any] | None = Field(default=None, sa_type=JSON)
+    created_at: datetime = Field(default_factory=now)
+    inputs: dict[str, list[int]] = Field(sa_type=JSON)
+
+
+class Audit(SQLModel, table=True):
+    """One model's strata, each in the order of its draw. Only `size` ever changes, upwards."""
+
+    __table_args__ = (
+        UniqueConstraint("study_id", "model", "items_hash"),
+        CheckConstraint("size >= 1", name="size"),
+    )
+
+    id: int = serial()
+    study_id: int = Field(foreign_key="study.id")
+    model: str
+    items_hash: str  # an audit speaks for exactly the items that it was drawn from
+    judge_id: int = Field(foreign_key="judge_version.id")
+    size: int
+    created_at: datetime = Field(default_factory=now)
+    strata: dict[str, list[int]] = Field(sa_type=JSON)
+
+
+class Sheet(SQLModel, table=True):
+    """Published scores with their evidence. Never changed."""
+
+    __table_args__ = (CheckConstraint("status IN ('validated', 'draft')", name="status"),)
+
+    id: int = serial()
+    study_id: int = Field(foreign_key="study.id", index=True)
+    status: str
+    created_at: datetime = Field(default_factory=now)
+    content: dict[str, Any] = Field(sa_type=JSON)

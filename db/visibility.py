@@ -1,0 +1,45 @@
+"""The one place that hides the rows of unfinished loads from every query."""
+
+from sqlalchemy import event, func, select
+from sqlalchemy.orm import ORMExecuteState, Session, with_loader_criteria
+from sqlmodel import col
+
+from db.tables.base import Loaded
+from db.tables.items import Group, Item
+from db.tables.judging import JudgeVersion, Verdict
+from db.tables.labelling import Batch, Label, Slot
+from db.tables.people import Account, Member
+from db.tables.studies import Load, LoadState
+
+# Children first, which is the order in which an abandoned load is swept.
+LOADED_TABLES: tuple[type[Loaded], ...] = (
+    Verdict,
+    JudgeVersion,
+    Label,
+    Slot,
+    Batch,
+    Item,
+    Group,
+    Member,
+    Account,
+)
+
+_UNFINISHED = select(col(Load.id)).where(
+    col(Load.state).in_([LoadState.PENDING, LoadState.ABANDONED])
+)
+_FINISHED_ONLY = [
+    with_loader_criteria(
+        table, func.coalesce(col(table.load_id), 0).not_in(_UNFINISHED), include_aliases=True
+    )
+    for table in LOADED_TABLES
+]
+
+
+class VisibleSession(Session):
+    """Hides pending rows, unless a statement has `execution_options(include_pending=True)`."""
+
+
+@event.listens_for(VisibleSession, "do_orm_execute")
+def _hide_pending_rows(state: ORMExecuteState) -> None:
+    if state.is_select and not state.execution_options.get("include_pending"):
+        state.statement = state.statement.options(*_FINISHED_ONLY)

@@ -1,0 +1,70 @@
+"""Fixtures for every test: real databases, and the public data where it is present."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from annotate.config import StudyConfig
+from annotate.studies import ensure_study
+from db.database import open_database
+from tests.support import postgres
+from tests.support.commands import Harmless
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+@pytest.fixture(autouse=True)
+def _own_environment(monkeypatch):
+    """No test may reach a developer's own database or spend their key."""
+    for name in list(os.environ):
+        if name.startswith(("HARMLESS_", "OPENAI_")) and not name.startswith("HARMLESS_TEST_"):
+            monkeypatch.delenv(name)
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    if not SHARED_DATA.is_dir():
+        pytest.skip("../shared/data is absent, so the public data sets cannot be read")
+    return SHARED_DATA
+
+
+@pytest.fixture(scope="session")
+def empty_database_file(tmp_path_factory):
+    path = tmp_path_factory.mktemp("template") / "empty.db"
+    open_database(path, create=True).close()
+    return path
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    with postgres.throwaway_server() as server:
+        yield server
+
+
+@pytest.fixture
+def db(request, tmp_path, empty_database_file):
+    """An empty SQLite database, or under `on_both_engines` one of each kind in turn."""
+    if getattr(request, "param", "sqlite") == "sqlite":
+        database = open_database(shutil.copy(empty_database_file, tmp_path / "harmless.db"))
+    else:
+        url = request.getfixturevalue("postgres_server").new_database()
+        database = open_database(url, create=True)
+    yield database
+    database.close()
+
+
+@pytest.fixture
+def study(db):
+    return ensure_study(db, "main", StudyConfig(seed=7))
+
+
+@pytest.fixture
+def harmless(db):
+    """The command line, on the database of the `db` and `study` fixtures."""
+    return Harmless(db.path or db.url.render_as_string(hide_password=False))
