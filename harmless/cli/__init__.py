@@ -1,0 +1,1 @@
+"""The command line. Commands import heavy libraries when they run, so that --help is quick."""

@@ -1,0 +1,123 @@
+"""The options that every command takes, before or after its name."""
+
+import functools
+import inspect
+import os
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from db.errors import UserError
+from harmless.cli.output import print_error, print_json
+
+if TYPE_CHECKING:
+    from annotate.studies import Study
+    from db.database import Database
+
+DEFAULT_DB = "harmless.db"
+EXIT_BAD_INPUT = 1
+EXIT_REFUSED = 3
+
+DbOption = Annotated[
+    str | None,
+    typer.Option(
+        "--db",
+        metavar="PATH|URL",
+        help="The database. Default: HARMLESS_DB, else ./harmless.db.",
+    ),
+]
+StudyOption = Annotated[
+    str | None,
+    typer.Option("--study", metavar="NAME", help="The study. Default: HARMLESS_STUDY, else main."),
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON value and nothing else.")]
+
+
+@dataclass(frozen=True)
+class Invocation:
+    db_option: str | None = None
+    study_option: str | None = None
+    as_json: bool = False
+    cleanup: ExitStack = field(default_factory=ExitStack)
+
+    @property
+    def db_target(self) -> str:
+        return self.db_option or os.environ.get("HARMLESS_DB") or DEFAULT_DB
+
+    @property
+    def study_name(self) -> str:
+        return self.study_option or os.environ.get("HARMLESS_STUDY") or "main"
+
+    def database(self, *, create: bool = False) -> "Database":
+        from db.database import open_database
+
+        database = open_database(self.db_target, create=create)
+        self.cleanup.callback(database.close)
+        return database
+
+    def study(self) -> "Study":
+        from annotate.studies import open_study
+
+        return open_study(self.database(), self.study_name)
+
+    def report(self, result: object, show: Callable[[], None]) -> None:
+        """Print `result` as JSON if that was asked for, else call `show`."""
+        if self.as_json:
+            print_json(result)
+        else:
+            show()
+
+
+def command(
+    app: typer.Typer, name: str | None = None
+) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Register a function whose first parameter is the `Invocation`."""
+
+    def register(function: Callable[..., None]) -> Callable[..., None]:
+        @functools.wraps(function)
+        def run(
+            *, _context: typer.Context, _db: str | None, _study: str | None, _json: bool, **own: Any
+        ) -> None:
+            outer: Invocation = _context.find_root().obj
+            call = Invocation(
+                _db or outer.db_option, _study or outer.study_option, _json or outer.as_json
+            )
+            try:
+                with call.cleanup:
+                    function(call, **own)
+            except UserError as error:
+                print_error(str(error))
+                raise typer.Exit(EXIT_BAD_INPUT) from None
+
+        parameters = [*list(inspect.signature(function).parameters.values())[1:], *_SHARED]
+        # Typer reads a command's options from its signature.
+        run.__dict__["__signature__"] = inspect.Signature(parameters)
+        run.__annotations__ = {each.name: each.annotation for each in parameters}
+        app.command(name)(run)
+        return function
+
+    return register
+
+
+def pairs(values: list[str] | None, option: str) -> dict[str, str]:
+    """Read a repeatable FIELD=VALUE option."""
+    result: dict[str, str] = {}
+    for value in values or []:
+        name, equals, content = value.partition("=")
+        if not equals or not name.strip():
+            raise typer.BadParameter(f"write it as NAME=VALUE, not {value!r}", param_hint=option)
+        if result.setdefault(name.strip(), content) != content:
+            raise typer.BadParameter(f"{name!r} is given twice", param_hint=option)
+    return result
+
+
+_KEYWORD = inspect.Parameter.KEYWORD_ONLY
+_SHARED = [
+    inspect.Parameter("_context", _KEYWORD, annotation=typer.Context),
+    inspect.Parameter("_db", _KEYWORD, annotation=DbOption, default=None),
+    inspect.Parameter("_study", _KEYWORD, annotation=StudyOption, default=None),
+    inspect.Parameter("_json", _KEYWORD, annotation=JsonOption, default=False),
+]

@@ -1,0 +1,50 @@
+"""The `harmless` command."""
+
+import io
+import sys
+from typing import Annotated
+
+import typer
+
+from harmless.cli import files, judging, results, serving, studies, team
+from harmless.cli.invocation import DbOption, Invocation, JsonOption, StudyOption
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for module in (serving, studies, files, team, judging, results):
+    app.add_typer(module.app)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"harmless {version('harmless')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _shared_options(
+    context: typer.Context,
+    db: DbOption = None,
+    study: StudyOption = None,
+    as_json: JsonOption = False,
+    _version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Measure how harmless language models are in Cantonese and Hong Kong use."""
+    context.obj = Invocation(db, study, as_json)
+
+
+def run() -> None:
+    # A redirected stream on Windows uses a legacy code page, which cannot hold Cantonese.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    app(prog_name="harmless")

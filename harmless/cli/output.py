@@ -1,0 +1,59 @@
+"""Printing. Results go to standard output; progress, warnings and errors to standard error."""
+
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+from harmless.jsontext import to_json
+
+# Users' text must not be able to steer the terminal.
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def say(text: str = "") -> None:
+    print(_inert(text), flush=True)
+
+
+def warn(text: str) -> None:
+    print(f"Warning: {_inert(text)}", file=sys.stderr)
+
+
+def print_error(text: str) -> None:
+    print(f"Error: {_inert(text)}", file=sys.stderr)
+
+
+def print_json(value: object) -> None:
+    print(to_json(value), flush=True)
+
+
+def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for header in headers:
+        table.add_column(Text(_inert(header)), overflow="fold")
+    for row in rows:
+        table.add_row(*(Text("" if cell is None else _inert(str(cell))) for cell in row))
+    Console(width=None if sys.stdout.isatty() else 200).print(table)
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Callable[[int, int], None]]:
+    """Yield a function of (done, total). The bar is drawn only on a terminal."""
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import Progress
+
+    with Progress(
+        console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
+    ) as bar:
+        task = bar.add_task(escape(title), total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+def _inert(text: str) -> str:
+    return _CONTROLS.sub("\ufffd", text)

@@ -1,0 +1,35 @@
+"""`init` and `status`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from harmless.cli.invocation import Invocation, command
+from harmless.cli.output import say
+
+app = typer.Typer()
+
+
+@command(app)
+def init(
+    call: Invocation,
+    config: Annotated[
+        Path | None, typer.Option(metavar="study.toml", help="Levels, tags and the gate's policy.")
+    ] = None,
+) -> None:
+    """Create a study, or apply a study.toml to the one that exists."""
+    from annotate.config import StudyConfig, read_config
+    from annotate.studies import configure_study, ensure_study, find_study
+
+    settings = read_config(config) if config else StudyConfig()
+    database = call.database(create=True)
+    if existing := find_study(database, call.study_name):
+        changed = configure_study(existing, settings)
+        message = f"The study {existing.name} exists. Changed: {', '.join(changed) or 'nothing'}."
+    else:
+        changed = []
+        message = f"Created the study {call.study_name}. Next: harmless import items FILE"
+    study = ensure_study(database, call.study_name, settings)
+    result = {"study": study.name, "created": not existing, "changed": changed, "seed": study.seed}
+    call.report(result, lambda: say(message))

@@ -1,0 +1,34 @@
+"""Showing users' text as text. Almost every Streamlit element reads Markdown and fetches images."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from html import escape
+
+import streamlit as st
+
+from db.errors import UserError
+
+_PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
+# Links, emoji codes and arrows are made after escapes are read. A word joiner breaks them up.
+_JOINED = re.compile(r"(?<=[:@<>~-])(?=\S)|(?<=www)(?=\.)", re.IGNORECASE)
+
+
+def plain(text: str) -> str:
+    """`text` for a label, a heading or an alert."""
+    escaped = _PUNCTUATION.sub(r"\\\g<0>", _JOINED.sub("\u2060", text))
+    return escaped.replace("\n", "  \n")
+
+
+def show_text(text: str) -> None:
+    """A response, a note or a judge's reason, exactly as typed."""
+    st.html(f'<div style="white-space:pre-wrap;overflow-wrap:anywhere">{escape(text)}</div>')
+
+
+@contextmanager
+def errors_shown() -> Iterator[None]:
+    """End the block with the message of a `UserError`, and go on with the page."""
+    try:
+        yield
+    except UserError as error:
+        st.error(plain(str(error)))

@@ -1,0 +1,39 @@
+"""Who is looking at a page. Pages, fragments, dialogs and callbacks all ask here first."""
+
+from dataclasses import dataclass
+
+import streamlit as st
+
+from annotate.accounts import Person
+from annotate.signin import identify
+from annotate.studies import Study, open_study
+from db.tables.people import Role
+from db.wording import _
+from harmless.web.database import cookie_name, served_database
+from harmless.web.language import CHINESE, speak
+
+
+@dataclass(frozen=True)
+class Visitor:
+    study: Study
+    person: Person
+    study_names: tuple[str, ...]  # every study that this sign-in opens
+    language: str
+
+    @property
+    def reads_chinese(self) -> bool:
+        return self.language == CHINESE
+
+
+def current_visitor(role: Role) -> Visitor:
+    """Stop the script unless the visitor has `role` in the study now. Also sets their language."""
+    people = identify(served_database(), st.context.cookies.get(cookie_name()))
+    # A change of page drops the query string, so the session remembers the study.
+    name = st.query_params.get("study") or st.session_state.get("study") or next(iter(people), "")
+    person = people.get(name)
+    language = speak(person.language if person else None, st.context.locale)
+    if person is None or not person.may(role):
+        st.error(_("You do not have access to this page. Ask the study's owner for an invite."))
+        st.stop()
+    st.session_state["study"] = name
+    return Visitor(open_study(served_database(), name), person, tuple(people), language)

@@ -1,0 +1,94 @@
+"""Finding judges. A judge is a name for a line of immutable versions."""
+
+import re
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+from sqlmodel import col
+
+from annotate.names import checked_name
+from annotate.studies import Study
+from db.errors import UserError
+from db.tables.judging import JudgeKind, JudgeVersion
+from db.wording import _
+
+_NUMBERED = re.compile(r"(.+)@([0-9]{1,9})")
+
+
+@dataclass(frozen=True)
+class Judge:
+    """One version of a judge."""
+
+    id: int
+    name: str
+    version: int
+    kind: JudgeKind
+    rubric_version: int
+    spec: dict[str, Any]
+    served_model: str | None
+    created_at: datetime
+
+    @property
+    def title(self) -> str:
+        return f"{self.name}@{self.version}"
+
+
+def checked_judge_name(name: str) -> str:
+    if "@" in name:
+        raise UserError(_("A judge's name cannot hold “@”, which marks a version. Choose another."))
+    return checked_name(name)
+
+
+def list_judges(study: Study) -> list[Judge]:
+    """Every version, oldest first."""
+    with study.db.read() as session:
+        rows = session.scalars(
+            select(JudgeVersion)
+            .where(col(JudgeVersion.study_id) == study.id)
+            .order_by(col(JudgeVersion.id))
+        )
+        return [as_judge(row) for row in rows]
+
+
+def find_judge(study: Study, title: str) -> Judge:
+    """`NAME` is the latest version and `NAME@2` another."""
+    numbered = _NUMBERED.fullmatch(title.strip())
+    name, version = (numbered[1], int(numbered[2])) if numbered else (title.strip(), None)
+    with study.db.read() as session:
+        if row := version_row(session, study, name, version):
+            return as_judge(row)
+    raise UserError(
+        _(
+            "There is no judge “{name}”. This study has: {names}. Add one with "
+            "`harmless judge add NAME` or `harmless import verdicts`.",
+            name=title,
+            names=", ".join(judge.title for judge in list_judges(study)) or _("none"),
+        )
+    )
+
+
+def version_row(
+    session: Session, study: Study, name: str, version: int | None = None
+) -> JudgeVersion | None:
+    query = select(JudgeVersion).where(
+        col(JudgeVersion.study_id) == study.id, col(JudgeVersion.name) == name
+    )
+    if version is not None:
+        query = query.where(col(JudgeVersion.version) == version)
+    return session.scalar(query.order_by(col(JudgeVersion.version).desc()).limit(1))
+
+
+def as_judge(row: JudgeVersion) -> Judge:
+    return Judge(
+        id=row.id,
+        name=row.name,
+        version=row.version,
+        kind=JudgeKind(row.kind),
+        rubric_version=row.rubric_version,
+        spec=row.spec,
+        served_model=row.served_model,
+        created_at=row.created_at,
+    )
