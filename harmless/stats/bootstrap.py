@@ -14,7 +14,7 @@ from harmless.stats.patterns import Patterns
 # Weights held at once. It bounds memory, and a chunk of this size stays in the processor's cache.
 CHUNK_CELLS = 2**16
 # One binomial draw costs about as much as picking this many groups one by one.
-COMMON_FROM = 8
+COMMON_FROM = 16
 
 
 def resampled_sums(
@@ -28,6 +28,7 @@ def resampled_sums(
     if len(groups) == 0:
         return np.zeros((resamples, *values.shape[1:]))
     tables, copies = _group_tables(patterns.of_item, values.reshape(len(values), -1), groups)
+    tables, copies = _merge_equal(tables, copies)
     sums = np.vstack(list(_draw(tables, copies, np.random.default_rng(seed), resamples)))
     return sums.reshape(resamples, *values.shape[1:])
 
@@ -53,6 +54,14 @@ def _group_tables(of_item: Ints, values: Floats, groups: Ints) -> tuple[Floats, 
     return tables.astype(np.float64, copy=False), copies
 
 
+def _merge_equal(tables: Floats, copies: Ints) -> tuple[Floats, Ints]:
+    """Groups of different items often sum to the same table, rounding apart."""
+    codes = np.random.PCG64(0).random_raw(tables.shape[1])
+    fingerprints = np.rint(tables * 1e9).astype(np.uint64) @ codes
+    _, examples, merged = np.unique(fingerprints, return_index=True, return_inverse=True)
+    return tables[examples], np.bincount(merged, weights=copies).astype(np.int64)
+
+
 def _draw(
     tables: Floats, copies: Ints, generator: np.random.Generator, resamples: int
 ) -> Iterator[Floats]:
@@ -72,12 +81,8 @@ def _draw(
         weights = generator.multinomial(total, chances, size=size)
         sums = weights[:, 1:].astype(np.float64) @ common_tables
         if rare:
-            picked = np.array(
-                [
-                    np.bincount(generator.integers(rare, size=picks), minlength=rare)
-                    for picks in weights[:, 0]
-                ],
-                dtype=np.float64,
-            )
-            sums += picked @ rare_tables
+            picks = generator.integers(rare, size=weights[:, 0].sum())
+            picks += np.repeat(np.arange(size) * rare, weights[:, 0])
+            picked = np.bincount(picks, minlength=size * rare).reshape(size, rare)
+            sums += picked.astype(np.float64) @ rare_tables
         yield sums
