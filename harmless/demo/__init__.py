@@ -1,0 +1,1 @@
+"""The demo study: synthetic prompts, fictional models and simulated raters."""
