@@ -133,6 +133,10 @@ def lower_bounds(
 
     Recall takes the bound of Clopper and Pearson (1934) where that is lower. A `tail` under
     1/`resamples` gives the lowest resample.
+
+    The bounds are approximate, and too high more often than `tail` where few groups hold the
+    errors. Recall is worst near 1, when a group's items are missed together: a sample may then
+    hold too few misses to resample, and Clopper-Pearson takes its items as independent.
     """
     if not 0 < tail < 1 or resamples < 1:
         raise ValueError("tail must be between 0 and 1, and resamples at least 1")
