@@ -27,13 +27,26 @@ class Visitor:
 
 def current_visitor(role: Role) -> Visitor:
     """Stop the script unless the visitor has `role` in the study now. Also sets their language."""
-    people = identify(served_database(), st.context.cookies.get(cookie_name()))
+    visitor, _study_names = find_visitor()
+    if visitor is None or not visitor.person.may(role):
+        st.error(_("You do not have access to this page. Ask the study's owner for an invite."))
+        st.stop()
+    return visitor
+
+
+def find_visitor() -> tuple[Visitor | None, tuple[str, ...]]:
+    """The visitor, if they are in the study that is asked for, and the studies open to them."""
+    people = identify(served_database(), own_cookie())
     # A change of page drops the query string, so the session remembers the study.
     name = st.query_params.get("study") or st.session_state.get("study") or next(iter(people), "")
     person = people.get(name)
     language = speak(person.language if person else None, st.context.locale)
-    if person is None or not person.may(role):
-        st.error(_("You do not have access to this page. Ask the study's owner for an invite."))
-        st.stop()
+    if person is None:
+        return None, tuple(people)
     st.session_state["study"] = name
-    return Visitor(open_study(served_database(), name), person, tuple(people), language)
+    study = open_study(served_database(), name)
+    return Visitor(study, person, tuple(people), language), tuple(people)
+
+
+def own_cookie() -> str | None:
+    return st.context.cookies.get(cookie_name())

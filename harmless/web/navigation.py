@@ -1,0 +1,64 @@
+"""The table of pages. To add one, write pages/NAME.py with a `show()` and add a row here."""
+
+from dataclasses import dataclass
+from importlib import import_module
+
+import streamlit as st
+
+from annotate.accounts import Person
+from db.tables.people import Role
+from db.wording import N_, _
+from harmless.web.visitor import current_visitor
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str  # of its module in pages/, and its path in the URL
+    title: str
+    icon: str
+    role: Role
+
+    def show(self) -> None:
+        if self is _HOME and not current_visitor(Role.ANNOTATOR).person.may(self.role):
+            st.switch_page(page_named("label"))
+        current_visitor(self.role)
+        # Imported on first use, so that an annotator never waits for the statistics libraries.
+        import_module(f"harmless.web.pages.{self.name}").show()
+
+
+_HOME = Entry("home", N_("Home"), ":material/home:", Role.RESEARCHER)
+PAGES = (
+    _HOME,
+    Entry("data", N_("Data"), ":material/database:", Role.RESEARCHER),
+    Entry("label", N_("Label"), ":material/edit_note:", Role.ANNOTATOR),
+    Entry("judge", N_("Judge"), ":material/gavel:", Role.RESEARCHER),
+    Entry("agreement", N_("Agreement"), ":material/handshake:", Role.RESEARCHER),
+    Entry("scores", N_("Scores"), ":material/leaderboard:", Role.RESEARCHER),
+    Entry("team", N_("Team"), ":material/group:", Role.RESEARCHER),
+)
+
+
+def page_named(name: str) -> st.Page:
+    """For `st.page_link` and `st.switch_page`."""
+    return _page(next(entry for entry in PAGES if entry.name == name), is_listed=True)
+
+
+def navigate(person: Person | None) -> st.Page:
+    """Draw the menu of the pages that this person may open, and return the one asked for.
+
+    The others stay routable, so that their addresses answer with a reason and not "not found".
+    """
+    listed = [entry for entry in PAGES if person and person.may(entry.role)]
+    pages = [_page(entry, is_listed=entry in listed) for entry in PAGES]
+    return st.navigation(pages, position="top" if len(listed) > 1 else "hidden")
+
+
+def _page(entry: Entry, *, is_listed: bool) -> st.Page:
+    return st.Page(
+        entry.show,
+        title=_(entry.title),
+        icon=entry.icon,
+        url_path=entry.name,
+        default=entry is _HOME,
+        visibility="visible" if is_listed else "hidden",
+    )

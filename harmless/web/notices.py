@@ -1,0 +1,52 @@
+"""The small pages that people see before they are signed in."""
+
+from html import escape
+from pathlib import Path
+
+from starlette.requests import HTTPConnection
+from starlette.responses import HTMLResponse
+
+from db.wording import _
+from harmless.web.language import speak
+
+ASSETS = Path(__file__).parent / "assets"
+LOGO = (ASSETS / "logo.svg").read_text(encoding="utf-8")
+_STYLE = (ASSETS / "notice.css").read_text(encoding="utf-8")
+
+
+def speak_to(request: HTTPConnection, chosen: str | None = None) -> str:
+    return speak(chosen, request.headers.get("accept-language"))
+
+
+def notice(language: str, title: str, text: str, *, html: str = "", status: int) -> HTMLResponse:
+    """`title` and `text` are escaped here; `html` follows them as it is."""
+    page = f"""<!doctype html>
+<html lang="{language.replace("_", "-")}">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>Harmless</title>
+<link rel="icon" href="data:,">
+<style>{_STYLE}</style>
+<main>
+<header>{LOGO} Harmless</header>
+<h1>{escape(title)}</h1>
+<p>{escape(text)}</p>
+{html}
+</main>
+</html>"""
+    return HTMLResponse(page, status, headers={"Cache-Control": "no-store"})
+
+
+def stranger_notice(request: HTTPConnection) -> HTMLResponse:
+    language = speak_to(request)
+    hint = _("If you run this server, your own link is in the terminal where you started it.")
+    return notice(
+        language,
+        _("You need an invite link"),
+        _(
+            "This browser is not signed in. Ask the study's owner for a link, and open it here. "
+            "Labels that were not yet saved stay in this browser and are sent when you are back."
+        ),
+        html=f"<p>{escape(hint)}</p>",
+        status=401,
+    )

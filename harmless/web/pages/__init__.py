@@ -1,0 +1,1 @@
+"""A module a page, each with a `show()` that the shell calls."""

@@ -1,0 +1,105 @@
+"""What surrounds every page: the menu, the study, the language and signing out."""
+
+import streamlit as st
+
+from annotate.preferences import choose_language
+from annotate.signin import sign_out
+from db.errors import UserError
+from db.tables.people import Role
+from db.wording import N_, _
+from harmless.web.database import served_database
+from harmless.web.language import LANGUAGES
+from harmless.web.navigation import navigate
+from harmless.web.notices import ASSETS, LOGO
+from harmless.web.text import plain
+from harmless.web.visitor import Visitor, current_visitor, find_visitor, own_cookie
+
+_ROLES = {
+    Role.ANNOTATOR: N_("Annotator"),
+    Role.RESEARCHER: N_("Researcher"),
+    Role.OWNER: N_("Owner"),
+}
+
+
+def show_app() -> None:
+    # First, or the browser takes the page's `:material/` icon for its tab and asks Google for it.
+    st.set_page_config(page_icon=LOGO, layout="wide")
+    visitor, study_names = find_visitor()
+    # Before anything that can stop the script, or Streamlit would forget which page is open.
+    page = navigate(visitor.person if visitor else None)
+    st.set_page_config(page_title=f"{page.title} · Harmless")
+    st.logo(LOGO)
+    st.html(ASSETS / "shell.css")
+    if visitor is None:
+        _show_way_in(study_names)
+        return
+    if st.query_params.get("study") != visitor.study.name:
+        st.query_params["study"] = visitor.study.name
+    with st.container(key="account", horizontal=True, vertical_alignment="center"):
+        if visitor.study.synthetic:
+            st.badge(
+                _("Synthetic data"),
+                icon=":material/science:",
+                color="orange",
+                help=_("This study's data is made up. Its figures say nothing of real models."),
+            )
+        _show_account_menu(visitor)
+    page.run()
+
+
+def show_user_error(error: Exception) -> bool:
+    """For errors that escape a page, a fragment or a callback. True if it was shown."""
+    if isinstance(error, UserError):
+        st.error(plain(str(error)))
+    return isinstance(error, UserError)
+
+
+def _show_way_in(study_names: tuple[str, ...]) -> None:
+    if not study_names:
+        st.title(_("You are signed out"))
+        st.write(_("To come back, ask the study's owner for a new link."))
+        return
+    st.error(_("You do not have access to this study. Ask its owner for an invite."))
+    for name in study_names:
+        label = _("Open the study {name}", name=plain(name))
+        st.button(label, key=f"open-{name}", on_click=_switch_study, args=[name])
+
+
+def _show_account_menu(visitor: Visitor) -> None:
+    study, person = visitor.study, visitor.person
+    title = f"{person.name} · {study.name}" if len(visitor.study_names) > 1 else person.name
+    with st.popover(plain(title), icon=":material/account_circle:", type="tertiary"):
+        st.caption(_("{role} in {study}", role=_(_ROLES[person.role]), study=plain(study.name)))
+        if len(visitor.study_names) > 1:
+            study_key = f"study-{study.id}"
+            st.session_state[study_key] = study.name
+            st.selectbox(
+                _("Study"),
+                visitor.study_names,
+                key=study_key,
+                on_change=lambda: _switch_study(st.session_state[study_key]),
+            )
+        st.session_state["language"] = visitor.language
+        st.segmented_control(
+            "Language · 語言",
+            list(LANGUAGES),
+            format_func=LANGUAGES.__getitem__,
+            required=True,
+            key="language",
+            on_change=_store_language,
+        )
+        st.button(
+            _("Sign out"),
+            icon=":material/logout:",
+            help=_("You will need a new link to sign in again."),
+            on_click=lambda: sign_out(served_database(), own_cookie() or ""),
+        )
+
+
+def _switch_study(name: str) -> None:
+    st.query_params.from_dict({"study": name})
+
+
+def _store_language() -> None:
+    person = current_visitor(Role.ANNOTATOR).person
+    choose_language(served_database(), person.account_id, st.session_state["language"])

@@ -1,0 +1,158 @@
+"""A real server process and a real Chromium. The fixtures are in tests/web/conftest.py."""
+
+import os
+import re
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import urlencode, urlsplit
+
+from playwright.sync_api import Error, expect, sync_playwright
+
+from annotate.signin import invite
+from db.tables.people import Role
+from tests.support.needs import missing
+
+ROOT = Path(__file__).resolve().parents[2]
+PATIENCE = 60  # seconds; only a failing test waits this long
+LAPTOP = {"width": 1366, "height": 768}
+_QUIET = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+    "--no-first-run",
+]
+
+expect.set_options(timeout=PATIENCE * 500)
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+class Server:
+    """`harmless serve` on a loopback port, which stays the same through restarts."""
+
+    def __init__(self, db, study="main", env=None):
+        self.port = free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.env = {"HARMLESS_DB": str(db), "HARMLESS_STUDY": study, **(env or {})}
+        self.command = ["harmless", "serve", "--no-browser", "--port", str(self.port)]
+        self.process = None
+        self.owner_link = None
+        self._folder = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+        self._log = Path(self._folder.name) / "server.log"
+
+    def __enter__(self):
+        return self.start()
+
+    def __exit__(self, *_error):
+        self.kill()
+        self._folder.cleanup()
+
+    @property
+    def output(self):
+        return self._log.read_text(encoding="utf-8", errors="replace")
+
+    def start(self):
+        inherited = {
+            name: value
+            for name, value in os.environ.items()
+            if not name.startswith(("HARMLESS_", "OPENAI_", "STREAMLIT_"))
+        }
+        with self._log.open("wb") as log:
+            self.process = subprocess.Popen(
+                [sys.executable, "-m", *self.command],
+                cwd=ROOT,
+                env=inherited | self.env,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=subprocess.STDOUT,
+            )
+        deadline = time.monotonic() + PATIENCE
+        while not (link := re.search(r"(https?://\S+/join/[\w-]+)[\s\"]", self.output)):
+            if self.process.poll() is not None or time.monotonic() > deadline:
+                self.kill()
+                raise AssertionError(f"The server did not start:\n{self.output}")
+            time.sleep(0.05)
+        self.owner_link = link[1]
+        return self
+
+    def kill(self):
+        """With no chance to tidy up, as in a crash."""
+        if self.process:
+            self.process.kill()
+            self.process.wait()
+
+    def restart(self):
+        self.kill()
+        return self.start()
+
+
+@contextmanager
+def chromium():
+    names = (os.environ.get("HARMLESS_TEST_CHROMIUM"), "chromium", "chromium-browser", "chrome")
+    path = next(filter(None, (shutil.which(name) for name in names if name)), None)
+    with sync_playwright() as playwright:
+        try:
+            browser = playwright.chromium.launch(executable_path=path, args=_QUIET)
+        except Error:
+            if path:
+                raise
+            missing("Chromium: on PATH, in HARMLESS_TEST_CHROMIUM or by `playwright install`")
+        yield browser
+        browser.close()
+
+
+class Tab:
+    """One person's browser, with its own cookies and storage. `page` is Playwright's."""
+
+    def __init__(self, browser, server, **options):
+        self.server = server
+        self.errors = []  # from the console, and uncaught
+        self.outside_requests = []  # to any other host; they are stopped, too
+        self.context = browser.new_context(**{"viewport": LAPTOP, "locale": "en-GB", **options})
+        self.context.set_default_timeout(PATIENCE * 500)
+        self.context.route(re.compile(f"^(?!{re.escape(server.url)}/)"), self._stop_outside)
+        self.context.on("console", self._note_console)
+        self.context.on("weberror", lambda error: self.errors.append(str(error.error)))
+        self.page = self.context.new_page()
+
+    def sign_in(self, link):
+        self.page.goto(self.server.url + urlsplit(link).path)
+        self.page.get_by_role("button").click()
+        return self.settle()
+
+    def sign_in_as(self, study, name, role=Role.ANNOTATOR):
+        return self.sign_in(invite(study, name, role, at_console=True))
+
+    def open(self, path="", **query):
+        self.page.goto(f"{self.server.url}/{path}" + (f"?{urlencode(query)}" if query else ""))
+        return self.settle()
+
+    def settle(self):
+        """Wait until a page has been drawn and no script is running."""
+        self.page.get_by_test_id("stHeaderLogo").wait_for(state="attached")
+        self.page.locator('[data-test-script-state="notRunning"]').wait_for(state="attached")
+        return self.page
+
+    def close(self):
+        self.context.close()
+
+    def _stop_outside(self, route):
+        self.outside_requests.append(route.request.url)
+        route.abort()
+
+    def _note_console(self, message):
+        # On a page below the root, Streamlit tries that path for its endpoints first.
+        is_probe = re.search(r"/\w+/_stcore/(health|host-config)$", message.location["url"])
+        if message.type == "error" and not is_probe:
+            self.errors.append(f"{message.text} ({message.location['url']})")
