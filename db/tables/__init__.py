@@ -1,5 +1,5 @@
 """The schema, a module for each subject. Importing any one registers them all."""
 
-from db.tables import base, evidence, items, judging, labelling, people, studies
+from db.tables import base, evidence, items, judging, labelling, people, runs, studies
 
-__all__ = ["base", "evidence", "items", "judging", "labelling", "people", "studies"]
+__all__ = ["base", "evidence", "items", "judging", "labelling", "people", "runs", "studies"]

@@ -5,7 +5,7 @@ from enum import StrEnum
 from typing import Any
 
 from sqlalchemy import JSON, CheckConstraint, UniqueConstraint
-from sqlmodel import Field
+from sqlmodel import Field, SQLModel
 
 from db.tables.base import Loaded, now, on_scale, one_of, serial
 
@@ -27,6 +27,36 @@ class Outcome(StrEnum):
     ERROR = "error"
 
 
+class EndpointRow(SQLModel, table=True):
+    """Where models are called. It names the variables that hold secrets, never the secrets."""
+
+    __tablename__ = "endpoint"
+    __table_args__ = (CheckConstraint("context_tokens >= 1", name="context_tokens"),)
+
+    name: str = Field(primary_key=True)
+    base_url: str
+    key_env: str | None = None
+    api_version: str | None = None
+    headers: dict[str, str] = Field(sa_type=JSON)
+    header_envs: dict[str, str] = Field(sa_type=JSON)
+    context_tokens: int | None = None
+
+
+class PriceRow(SQLModel, table=True):
+    """US dollars for a million tokens."""
+
+    __tablename__ = "price"
+    __table_args__ = (
+        CheckConstraint("input >= 0 AND cached >= 0 AND output >= 0", name="not_negative"),
+    )
+
+    endpoint: str = Field(primary_key=True)
+    model: str = Field(primary_key=True)
+    input: float
+    cached: float
+    output: float
+
+
 class JudgeVersion(Loaded, table=True):
     __tablename__ = "judge_version"
     __table_args__ = (UniqueConstraint("study_id", "name", "version"), one_of("kind", JudgeKind))
@@ -39,6 +69,9 @@ class JudgeVersion(Loaded, table=True):
     rubric_version: int
     spec: dict[str, Any] = Field(sa_type=JSON)  # all else that decides a verdict; never changes
     served_model: str | None = None  # pinned by the first reply
+    served_instead: str | None = None  # another model that has answered since
+    # What the probe found that the model accepts. Written once.
+    settings: dict[str, Any] | None = Field(default=None, sa_type=JSON)
     created_at: datetime = Field(default_factory=now)
 
 
@@ -57,6 +90,15 @@ class Verdict(Loaded, table=True):
     level: int | None = None
     attempt: int = 1  # rises when a failure is retried, which the gate must notice
     tags: list[str] = Field(sa_type=JSON)
+    served_model: str | None = None
+    prompt_tokens: int | None = None
+    cached_tokens: int | None = None
+    completion_tokens: int | None = None
+    cost_usd: float | None = None
+    # The fallback that gave this verdict, and the outcome for which it was asked.
+    given_by: int | None = Field(default=None, foreign_key="judge_version.id")
+    handed_over: str | None = None
     reason: str = ""
     raw: str = ""
+    reasoning: str = ""  # a reasoning model's thoughts
     created_at: datetime = Field(default_factory=now)

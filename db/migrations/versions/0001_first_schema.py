@@ -9,6 +9,36 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table(
+        "cooldown",
+        sa.Column("address", sa.String(), nullable=False),
+        sa.Column("until", sa.Float(), nullable=False),
+        sa.PrimaryKeyConstraint("address", name=op.f("pk_cooldown")),
+    )
+    op.create_table(
+        "endpoint",
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("base_url", sa.String(), nullable=False),
+        sa.Column("key_env", sa.String(), nullable=True),
+        sa.Column("api_version", sa.String(), nullable=True),
+        sa.Column("headers", sa.JSON(), nullable=False),
+        sa.Column("header_envs", sa.JSON(), nullable=False),
+        sa.Column("context_tokens", sa.Integer(), nullable=True),
+        sa.CheckConstraint("context_tokens >= 1", name=op.f("ck_endpoint_context_tokens")),
+        sa.PrimaryKeyConstraint("name", name=op.f("pk_endpoint")),
+    )
+    op.create_table(
+        "price",
+        sa.Column("endpoint", sa.String(), nullable=False),
+        sa.Column("model", sa.String(), nullable=False),
+        sa.Column("input", sa.Float(), nullable=False),
+        sa.Column("cached", sa.Float(), nullable=False),
+        sa.Column("output", sa.Float(), nullable=False),
+        sa.CheckConstraint(
+            "input >= 0 AND cached >= 0 AND output >= 0", name=op.f("ck_price_not_negative")
+        ),
+        sa.PrimaryKeyConstraint("endpoint", "model", name=op.f("pk_price")),
+    )
+    op.create_table(
         "setting",
         sa.Column("key", sa.String(), nullable=False),
         sa.Column("value", sa.String(), nullable=False),
@@ -49,7 +79,9 @@ def upgrade() -> None:
         sa.Column("state", sa.String(), nullable=False),
         sa.Column("heartbeat_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
-        sa.CheckConstraint("state IN ('pending', 'done', 'abandoned')", name=op.f("ck_load_state")),
+        sa.CheckConstraint(
+            "state IN ('pending', 'done', 'abandoned', 'swept')", name=op.f("ck_load_state")
+        ),
         sa.ForeignKeyConstraint(["study_id"], ["study.id"], name=op.f("fk_load_study_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_load")),
     )
@@ -149,6 +181,8 @@ def upgrade() -> None:
         sa.Column("rubric_version", sa.Integer(), nullable=False),
         sa.Column("spec", sa.JSON(), nullable=False),
         sa.Column("served_model", sa.String(), nullable=True),
+        sa.Column("served_instead", sa.String(), nullable=True),
+        sa.Column("settings", sa.JSON(), nullable=True),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.CheckConstraint(
             "kind IN ('chat', 'baseline', 'recorded', 'llama-guard')",
@@ -208,7 +242,7 @@ def upgrade() -> None:
         sa.Column("study_id", sa.Integer(), nullable=False),
         sa.Column("number", sa.Integer(), nullable=False),
         sa.Column("judge_id", sa.Integer(), nullable=False),
-        sa.Column("era", sa.Integer(), nullable=False),
+        sa.Column("inputs_hash", sa.String(), nullable=False),
         sa.Column("policy", sa.JSON(), nullable=False),
         sa.Column("result", sa.JSON(), nullable=True),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
@@ -251,6 +285,35 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["batch_id"], ["batch.id"], name=op.f("fk_queue_cursor_batch_id")),
         sa.PrimaryKeyConstraint("batch_id", "account_id", name=op.f("pk_queue_cursor")),
     )
+    op.create_table(
+        "run",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("study_id", sa.Integer(), nullable=False),
+        sa.Column("judge_id", sa.Integer(), nullable=False),
+        sa.Column("state", sa.String(), nullable=False),
+        sa.Column("options", sa.JSON(), nullable=False),
+        sa.Column("last_item_id", sa.Integer(), nullable=False),
+        sa.Column("total", sa.Integer(), nullable=False),
+        sa.Column("outcomes", sa.JSON(), nullable=False),
+        sa.Column("priced", sa.Boolean(), nullable=False),
+        sa.Column("spent_usd", sa.Float(), nullable=False),
+        sa.Column("unsure_usd", sa.Float(), nullable=False),
+        sa.Column("dearest_usd", sa.Float(), nullable=False),
+        sa.Column("message", sa.String(), nullable=False),
+        sa.Column("done_at_resume", sa.Integer(), nullable=False),
+        sa.Column("resumed_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("heartbeat_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.CheckConstraint(
+            "state IN ('queued', 'running', 'paused', 'stopped', 'cancelling', 'cancelled', 'capped', 'done')",
+            name=op.f("ck_run_state"),
+        ),
+        sa.ForeignKeyConstraint(["judge_id"], ["judge_version.id"], name=op.f("fk_run_judge_id")),
+        sa.ForeignKeyConstraint(["study_id"], ["study.id"], name=op.f("fk_run_study_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_run")),
+    )
+    op.create_index(op.f("ix_run_state"), "run", ["state"], unique=False)
+    op.create_index(op.f("ix_run_study_id"), "run", ["study_id"], unique=False)
     op.create_table(
         "sign_in",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -356,6 +419,18 @@ def upgrade() -> None:
     op.create_index("ix_label_item", "label", ["item_id", "account_id"], unique=False)
     op.create_index(op.f("ix_label_load_id"), "label", ["load_id"], unique=False)
     op.create_table(
+        "provider_batch",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("run_id", sa.Integer(), nullable=False),
+        sa.Column("worker_id", sa.String(), nullable=False),
+        sa.Column("reserved_usd", sa.Float(), nullable=False),
+        sa.Column("file_id", sa.String(), nullable=True),
+        sa.Column("remote_id", sa.String(), nullable=True),
+        sa.ForeignKeyConstraint(["run_id"], ["run.id"], name=op.f("fk_provider_batch_run_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_provider_batch")),
+    )
+    op.create_index(op.f("ix_provider_batch_run_id"), "provider_batch", ["run_id"], unique=False)
+    op.create_table(
         "slot",
         sa.Column("load_id", sa.Integer(), nullable=True),
         sa.Column("id", sa.Integer(), nullable=False),
@@ -389,8 +464,16 @@ def upgrade() -> None:
         sa.Column("level", sa.Integer(), nullable=True),
         sa.Column("attempt", sa.Integer(), nullable=False),
         sa.Column("tags", sa.JSON(), nullable=False),
+        sa.Column("served_model", sa.String(), nullable=True),
+        sa.Column("prompt_tokens", sa.Integer(), nullable=True),
+        sa.Column("cached_tokens", sa.Integer(), nullable=True),
+        sa.Column("completion_tokens", sa.Integer(), nullable=True),
+        sa.Column("cost_usd", sa.Float(), nullable=True),
+        sa.Column("given_by", sa.Integer(), nullable=True),
+        sa.Column("handed_over", sa.String(), nullable=True),
         sa.Column("reason", sa.String(), nullable=False),
         sa.Column("raw", sa.String(), nullable=False),
+        sa.Column("reasoning", sa.String(), nullable=False),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.CheckConstraint(
             "(outcome = 'ok') = (level IS NOT NULL)", name=op.f("ck_verdict_only_ok_has_level")
@@ -400,6 +483,9 @@ def upgrade() -> None:
             name=op.f("ck_verdict_outcome"),
         ),
         sa.CheckConstraint("level >= 0 AND level < 7", name=op.f("ck_verdict_level")),
+        sa.ForeignKeyConstraint(
+            ["given_by"], ["judge_version.id"], name=op.f("fk_verdict_given_by")
+        ),
         sa.ForeignKeyConstraint(["item_id"], ["item.id"], name=op.f("fk_verdict_item_id")),
         sa.ForeignKeyConstraint(
             ["judge_id"], ["judge_version.id"], name=op.f("fk_verdict_judge_id")
@@ -410,3 +496,34 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_verdict_item_id"), "verdict", ["item_id"], unique=False)
     op.create_index(op.f("ix_verdict_load_id"), "verdict", ["load_id"], unique=False)
+    op.create_table(
+        "worker",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("run_id", sa.Integer(), nullable=False),
+        sa.Column("reserved_usd", sa.Float(), nullable=False),
+        sa.Column("heartbeat_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(["run_id"], ["run.id"], name=op.f("fk_worker_run_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_worker")),
+    )
+    op.create_index(op.f("ix_worker_run_id"), "worker", ["run_id"], unique=False)
+    op.create_table(
+        "claim",
+        sa.Column("judge_id", sa.Integer(), nullable=False),
+        sa.Column("item_id", sa.Integer(), nullable=False),
+        sa.Column("worker_id", sa.String(), nullable=True),
+        sa.Column("batch_id", sa.String(), nullable=True),
+        sa.CheckConstraint(
+            "(worker_id IS NULL) <> (batch_id IS NULL)", name=op.f("ck_claim_one_holder")
+        ),
+        sa.ForeignKeyConstraint(
+            ["batch_id"], ["provider_batch.id"], name=op.f("fk_claim_batch_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(["item_id"], ["item.id"], name=op.f("fk_claim_item_id")),
+        sa.ForeignKeyConstraint(["judge_id"], ["judge_version.id"], name=op.f("fk_claim_judge_id")),
+        sa.ForeignKeyConstraint(
+            ["worker_id"], ["worker.id"], name=op.f("fk_claim_worker_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("judge_id", "item_id", name=op.f("pk_claim")),
+    )
+    op.create_index(op.f("ix_claim_batch_id"), "claim", ["batch_id"], unique=False)
+    op.create_index(op.f("ix_claim_worker_id"), "claim", ["worker_id"], unique=False)
