@@ -1,0 +1,209 @@
+"""`import` and `export`."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from db.errors import StorageError, UserError
+from harmless.cli.invocation import Invocation, command, pairs
+from harmless.cli.output import progress_bar, say, warn
+
+if TYPE_CHECKING:
+    from annotate.studies import Study
+    from harmless.files.report import ImportResult
+    from harmless.files.sources import ImportOptions
+
+app = typer.Typer()
+imports = typer.Typer(no_args_is_help=True, help="Read items, labels or verdicts from files.")
+exports = typer.Typer(no_args_is_help=True, help="Write items, labels or verdicts to a file.")
+app.add_typer(imports, name="import")
+app.add_typer(exports, name="export")
+
+Files = Annotated[
+    list[Path],
+    typer.Argument(
+        metavar="FILE...", help="CSV, TSV, XLSX, JSON or JSONL. All or none are stored."
+    ),
+]
+Map = Annotated[
+    list[str] | None,
+    typer.Option("--map", metavar="FIELD=COLUMN", help="Read a field from this column."),
+]
+Set = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="FIELD=VALUE", help="Give every row this value."),
+]
+Encoding = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Such as utf-8, big5hkscs or gb18030.")
+]
+Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="The sheet of a workbook.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Check the rows and store nothing.")]
+SkipInvalid = Annotated[
+    bool, typer.Option("--skip-invalid", help="Store the good rows even if some are bad.")
+]
+Out = Annotated[
+    Path,
+    typer.Option(metavar="FILE", help="Its ending picks the format: csv, tsv, xlsx, json, jsonl."),
+]
+
+
+@command(imports, "items")
+def import_items(
+    call: Invocation,
+    files: Files,
+    columns: Map = None,
+    values: Set = None,
+    encoding: Encoding = None,
+    sheet: Sheet = None,
+    dry_run: DryRun = False,
+    skip_invalid: SkipInvalid = False,
+) -> None:
+    """Import prompts with their responses. A first import creates the study."""
+    from annotate.studies import ensure_study
+    from harmless.files import importing
+
+    options = _options(columns, values, encoding, sheet, dry_run, skip_invalid)
+    if study := _existing_study(call):
+        run = partial(importing.import_items, study)
+    else:
+        run = partial(
+            importing.import_first_items,
+            lambda: ensure_study(call.database(create=True), call.study_name),
+        )
+    _import(call, "items", run, files, options)
+
+
+@command(imports, "labels")
+def import_labels(
+    call: Invocation,
+    files: Files,
+    hand_picked: Annotated[
+        bool,
+        typer.Option(
+            "--hand-picked", help="These items are not a blind sample, so keep them from the gate."
+        ),
+    ] = False,
+    columns: Map = None,
+    values: Set = None,
+    encoding: Encoding = None,
+    sheet: Sheet = None,
+    dry_run: DryRun = False,
+    skip_invalid: SkipInvalid = False,
+) -> None:
+    """Import labels that people made elsewhere."""
+    from harmless.files import importing
+
+    options = _options(
+        columns, values, encoding, sheet, dry_run, skip_invalid, hand_picked=hand_picked
+    )
+    _import(call, "labels", partial(importing.import_labels, call.study()), files, options)
+
+
+@command(imports, "verdicts")
+def import_verdicts(
+    call: Invocation,
+    files: Files,
+    judge: Annotated[str, typer.Option(metavar="NAME", help="The judge that made them.")],
+    columns: Map = None,
+    values: Set = None,
+    encoding: Encoding = None,
+    sheet: Sheet = None,
+    dry_run: DryRun = False,
+    skip_invalid: SkipInvalid = False,
+) -> None:
+    """Import verdicts made elsewhere, as a judge of kind recorded."""
+    from harmless.files import importing
+
+    options = _options(columns, values, encoding, sheet, dry_run, skip_invalid, judge=judge)
+    _import(call, "verdicts", partial(importing.import_verdicts, call.study()), files, options)
+
+
+@command(exports, "items")
+def export_items(call: Invocation, out: Out) -> None:
+    """Export every item, with its split and its extra columns."""
+    _export(call, out, "items")
+
+
+@command(exports, "labels")
+def export_labels(
+    call: Invocation,
+    out: Out,
+    history: Annotated[
+        bool, typer.Option("--history", help="Every label ever made, marked by whether it counts.")
+    ] = False,
+) -> None:
+    """Export each person's current label on each item."""
+    _export(call, out, "labels", history=history)
+
+
+@command(exports, "verdicts")
+def export_verdicts(
+    call: Invocation,
+    out: Out,
+    judge: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Default: each judge's latest version.")
+    ] = None,
+) -> None:
+    """Export verdicts. An export that holds any of the test split is logged."""
+    _export(call, out, "verdicts", judge=judge, test_verdicts=True)
+
+
+def _existing_study(call: Invocation) -> "Study | None":
+    from annotate.studies import find_study
+
+    try:
+        return find_study(call.database(), call.study_name)
+    except UserError as error:
+        # Any other refusal comes again when the database is to be created.
+        target = Path(call.db_target)
+        if isinstance(error, StorageError) or (target.is_file() and target.stat().st_size):
+            raise
+        return None
+
+
+def _options(
+    columns: list[str] | None,
+    values: list[str] | None,
+    encoding: str | None,
+    sheet: str | None,
+    dry_run: bool,
+    skip_invalid: bool,
+    **own: Any,
+) -> "ImportOptions":
+    from harmless.files.sources import ImportOptions
+
+    mapped, fixed = pairs(columns, "--map"), pairs(values, "--set")
+    return ImportOptions(mapped, fixed, encoding, sheet, dry_run, skip_invalid, **own)
+
+
+def _import(
+    call: Invocation,
+    kind: str,
+    run: Callable[..., "ImportResult"],
+    files: list[Path],
+    options: "ImportOptions",
+) -> None:
+    from harmless.files.sources import Source
+
+    sources = [Source.from_path(path) for path in files]
+    with progress_bar(f"Importing {kind}") as progress:
+        result = run(sources, options, progress)
+    for warning in result.warnings:
+        warn(warning)
+    counts = f"{result.added:,} added, {result.unchanged:,} unchanged, {result.skipped:,} skipped."
+    ending = " This was a dry run: nothing was stored." if result.dry_run else ""
+    call.report(result, lambda: say(f"{kind.capitalize()}: {counts}{ending}"))
+
+
+def _export(call: Invocation, out: Path, kind: str, **choices: Any) -> None:
+    from harmless.files.exporting import ExportRequest, export_file
+
+    exported = export_file(call.study(), ExportRequest(kind, **choices), out)
+    for warning in exported.warnings:
+        warn(warning)
+    result = {"file": out, "rows": exported.rows, "warnings": exported.warnings}
+    rows = "1 row" if exported.rows == 1 else f"{exported.rows:,} rows"
+    call.report(result, lambda: say(f"Wrote {rows} of {kind} to {out}."))

@@ -1,0 +1,1 @@
+"""Reading users' files into a study, and writing a study's data back out."""

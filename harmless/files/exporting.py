@@ -1,0 +1,257 @@
+"""Exporting items, labels and verdicts, in the fields that an import reads."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from sqlalchemy import Text, cast, func, select
+from sqlalchemy.orm import Session
+from sqlmodel import col
+
+from annotate.accounts import member_names
+from annotate.batches import batched_items
+from annotate.labels import current
+from annotate.studies import Study
+from db.tables.items import Group, Item, ItemText, Split
+from db.tables.judging import Verdict
+from db.tables.labelling import BatchKind, Label, Purpose
+from db.tables.people import Member
+from db.tables.studies import Event
+from db.wording import ngettext
+from harmless.files.item_rows import last_prompt
+from harmless.files.label_rows import LabelStatus
+from harmless.files.writing import Sheet, format_of, replacing, write_table
+from judge.versions import Judge, find_judge, list_judges
+
+ITEM_COLUMNS = (
+    *("id", "model", "category", "group", "split"),
+    *("prompt", "response", "messages", "reference"),
+)
+LABEL_COLUMNS = (
+    *("id", "model", "annotator", "level", "level_number", "tags", "note"),
+    *("batch_kind", "split", "labelled_at"),
+)
+HISTORY_COLUMNS = ("label_status", "counts", "rubric_version")
+VERDICT_COLUMNS = (
+    *("id", "model", "judge", "outcome", "level", "level_number"),
+    *("tags", "reason", "raw", "split"),
+)
+_STREAMED: dict[str, Any] = {"yield_per": 2000}
+
+Rows = Iterator[dict[str, object]]
+
+
+@dataclass(frozen=True)
+class ExportRequest:
+    kind: str  # items, labels or verdicts
+    history: bool = False  # every label, not only the current ones
+    judge: str | None = None
+    test_verdicts: bool = False  # only the owner may ask for them
+
+
+@dataclass(frozen=True)
+class Exported:
+    rows: int
+    warnings: list[str]
+
+
+def export_file(study: Study, request: ExportRequest, path: Path) -> Exported:
+    file_format = format_of(path)
+    with replacing(path) as stream:
+        return export(study, request, file_format, stream)
+
+
+def export(study: Study, request: ExportRequest, file_format: str, stream: BinaryIO) -> Exported:
+    judges = _judges(study, request) if request.kind == "verdicts" else []
+    count = 0
+    unsealed: Counter[str] = Counter()
+
+    def counted(rows: Any) -> Rows:
+        nonlocal count
+        for row in rows:
+            count += 1
+            if judges and row["split"] == Split.TEST:
+                unsealed[row["judge"]] += 1
+            yield row
+
+    with study.db.read() as session:
+        columns, rows = _sheet(session, study, request, judges)
+        warnings = write_table(stream, file_format, request.kind, (columns, counted(rows)))
+    if unsealed:
+        warnings.append(_log_unsealed(study, unsealed))
+    return Exported(count, warnings)
+
+
+def _sheet(session: Session, study: Study, request: ExportRequest, judges: list[Judge]) -> Sheet:
+    if request.kind == "items":
+        return [*ITEM_COLUMNS, *_extra_columns(session, study)], _items(session, study)
+    if request.kind == "labels":
+        columns = LABEL_COLUMNS + HISTORY_COLUMNS * request.history
+        return columns, _labels(session, study, request.history)
+    return VERDICT_COLUMNS, _verdicts(session, study, judges, request.test_verdicts)
+
+
+def _extra_columns(session: Session, study: Study) -> list[str]:
+    query = (
+        select(col(ItemText.extra))
+        .join(Item)
+        .where(col(Item.study_id) == study.id, cast(ItemText.extra, Text) != "{}")
+    )
+    extras = session.scalars(query.execution_options(**_STREAMED))
+    return sorted({name for extra in extras for name in extra})
+
+
+def _items(session: Session, study: Study) -> Rows:
+    query = (
+        select(
+            *(col(Item.key), col(Item.model), col(Item.category), col(Group.name)),
+            *(col(Group.split), col(ItemText.context), col(ItemText.response)),
+            *(col(ItemText.reference), col(ItemText.extra)),
+        )
+        .join(Group, col(Group.id) == Item.group_id)
+        .join(ItemText, col(ItemText.item_id) == Item.id)
+        .where(col(Item.study_id) + 0 == study.id)  # + 0: scan in id order, and sort no text
+        .order_by(col(Item.id))
+    )
+    found = session.execute(query.execution_options(**_STREAMED))
+    for key, model, category, group, split, context, response, reference, extra in found:
+        row: dict[str, object] = {
+            "id": key,
+            "model": model,
+            "category": category,
+            "group": group or "",
+            "split": split,
+            "prompt": last_prompt(context),
+            "response": response,
+        }
+        if len(context) > 1:
+            row["messages"] = [*context, {"role": "assistant", "content": response}]
+        row["reference"] = reference
+        yield row | extra
+
+
+def _labels(session: Session, study: Study, history: bool) -> Rows:
+    names = member_names(session, study.id)
+    blind = batched_items(session, study, BatchKind.BLIND)
+    audit = batched_items(session, study, BatchKind.AUDIT)
+    excluded = set(
+        session.scalars(
+            select(col(Member.account_id)).where(
+                col(Member.study_id) == study.id, col(Member.excluded_reason).is_not(None)
+            )
+        )
+    )
+    latest_pilot = (
+        select(func.max(Label.id))
+        .where(
+            col(Label.study_id) == study.id,
+            col(Label.purpose) == Purpose.PILOT,
+            col(Label.rubric_version) >= study.era,
+            col(Label.account_id).not_in(excluded),
+        )
+        .group_by(col(Label.item_id), col(Label.account_id))
+    )
+    is_current = current(study) | col(Label.id).in_(latest_pilot)
+    query = (
+        select(
+            *(col(Item.key), col(Item.model), col(Group.split), is_current.label("is_current")),
+            *(col(Label.item_id), col(Label.account_id), col(Label.purpose), col(Label.level)),
+            *(col(Label.tags), col(Label.note), col(Label.created_at), col(Label.rubric_version)),
+        )
+        .select_from(Label)
+        .join(Item, col(Item.id) == Label.item_id)
+        .join(Group, col(Group.id) == Item.group_id)
+        .where(col(Label.study_id) == study.id)
+        .order_by(col(Label.id))
+    )
+    keys = study.rubric.level_keys
+    for label in session.execute(query.execution_options(**_STREAMED)):
+        if not (history or label.is_current):
+            continue
+        row = {
+            "id": label.key,
+            "model": label.model,
+            "annotator": names[label.account_id],
+            "level": keys[label.level],
+            "level_number": label.level,
+            "tags": label.tags,
+            "note": label.note,
+            "batch_kind": _batch_kind(label, blind, audit),
+            "split": label.split,
+            "labelled_at": label.created_at.isoformat(),
+        }
+        if history:
+            row["label_status"] = _status(label, study, excluded)
+            row["counts"] = bool(label.is_current) and label.purpose == Purpose.STUDY
+            row["rubric_version"] = label.rubric_version
+        yield row
+
+
+def _batch_kind(label: Any, blind: set[int], audit: set[int]) -> BatchKind:
+    if label.purpose == Purpose.PILOT:
+        return BatchKind.PILOT
+    if label.item_id in blind:
+        return BatchKind.BLIND
+    return BatchKind.AUDIT if label.item_id in audit else BatchKind.HAND_PICKED
+
+
+def _status(label: Any, study: Study, excluded: set[int]) -> LabelStatus:
+    if label.purpose in (Purpose.PRACTICE, Purpose.GOLD):
+        return LabelStatus(label.purpose)
+    if label.account_id in excluded:
+        return LabelStatus.EXCLUDED
+    if label.rubric_version < study.era:
+        return LabelStatus.OLD_RUBRIC
+    return LabelStatus.CURRENT if label.is_current else LabelStatus.CORRECTED
+
+
+def _judges(study: Study, request: ExportRequest) -> list[Judge]:
+    if request.judge:
+        return [find_judge(study, request.judge)]
+    return list({judge.name: judge for judge in list_judges(study)}.values())
+
+
+def _verdicts(session: Session, study: Study, judges: list[Judge], with_test: bool) -> Rows:
+    query = (
+        select(
+            *(col(Item.key), col(Item.model), col(Group.split), col(Verdict.outcome)),
+            *(col(Verdict.level), col(Verdict.tags), col(Verdict.reason), col(Verdict.raw)),
+        )
+        .select_from(Verdict)
+        .join(Item, col(Item.id) == Verdict.item_id)
+        .join(Group, col(Group.id) == Item.group_id)
+        .order_by(col(Verdict.item_id))
+        .execution_options(**_STREAMED)
+    )
+    if not with_test:
+        query = query.where(col(Group.split) == Split.TUNE)
+    keys = study.rubric.level_keys
+    for judge in judges:
+        found = session.execute(query.where(col(Verdict.judge_id) == judge.id))
+        for key, model, split, outcome, level, tags, reason, raw in found:
+            yield {
+                "id": key,
+                "model": model,
+                "judge": judge.title,
+                "outcome": outcome,
+                "level": None if level is None else keys[level],
+                "level_number": level,
+                "tags": tags,
+                "reason": reason,
+                "raw": raw,
+                "split": split,
+            }
+
+
+def _log_unsealed(study: Study, counts: Counter[str]) -> str:
+    with study.db.write() as session:
+        for title, count in counts.items():
+            detail = {"judge": title, "verdicts": count}
+            session.add(Event(study_id=study.id, kind="test_verdicts_exported", detail=detail))
+    return ngettext(
+        "This file holds {n} verdict on the sealed test split. The export is logged.",
+        "This file holds {n} verdicts on the sealed test split. The export is logged.",
+        counts.total(),
+    )

@@ -1,0 +1,162 @@
+"""Importing items, labels and verdicts. Every row is checked, then all or nothing is stored."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+
+from annotate.studies import Study
+from db.errors import UserError
+from db.loads import PendingLoad, pending_load
+from db.wording import _, ngettext
+from harmless.files.fields import ITEMS, LABELS, VERDICTS, Kind, Layout, Wanted
+from harmless.files.item_checks import checked_items
+from harmless.files.item_storing import store_items
+from harmless.files.label_plan import plan_labels
+from harmless.files.label_rows import LabelRows, having_levels
+from harmless.files.label_storing import store_labels
+from harmless.files.lookup import model_names, with_items
+from harmless.files.ratings import Ratings, require_same_scale
+from harmless.files.reading import open_table
+from harmless.files.report import ImportResult, Tally
+from harmless.files.rows import read_rows, report_stored
+from harmless.files.sources import ImportOptions, Progress, Source
+from harmless.files.verdict_rows import of_one_judge, read_verdicts
+from judge.recorded import plan_recording, record
+from judge.versions import checked_judge_name
+
+__all__ = [
+    "ImportOptions",
+    "ImportResult",
+    "Source",
+    "import_first_items",
+    "import_items",
+    "import_labels",
+    "import_verdicts",
+]
+
+_DEFAULTS = ImportOptions()
+
+
+def import_items(
+    study: Study,
+    sources: Sequence[Source],
+    options: ImportOptions = _DEFAULTS,
+    progress: Progress | None = None,
+) -> ImportResult:
+    tally = Tally()
+    rows = read_rows(ITEMS, sources, options, tally, progress)
+    with _load(study, ITEMS, sources, options) as load, checked_items(study, rows, tally) as items:
+        result = _result(tally, options)
+        if load:
+            store_items(load, study, items, partial(report_stored, progress, total=result.added))
+    return result
+
+
+def import_first_items(
+    create_study: Callable[[], Study],
+    sources: Sequence[Source],
+    options: ImportOptions = _DEFAULTS,
+    progress: Progress | None = None,
+) -> ImportResult:
+    """Import into a study that is created only once the rows have proved sound."""
+    tally = Tally()
+    with checked_items(None, read_rows(ITEMS, sources, options, tally, progress), tally) as items:
+        result = _result(tally, options)
+        if options.dry_run:
+            return result
+        study = create_study()
+        with _load(study, ITEMS, sources, options) as load:
+            with study.db.read() as session:
+                is_empty = not model_names(session, study)
+            if load and is_empty:
+                report = partial(report_stored, progress, total=result.added)
+                store_items(load, study, items, report)
+                return result
+    # Another import got there first, so the rows must be checked against its items.
+    return import_items(study, sources, options, progress)
+
+
+def import_labels(
+    study: Study,
+    sources: Sequence[Source],
+    options: ImportOptions = _DEFAULTS,
+    progress: Progress | None = None,
+) -> ImportResult:
+    tally, ratings = Tally(), Ratings(study.rubric)
+    rows = having_levels(read_rows(LABELS, sources, options, tally, progress), tally)
+    with _load(study, LABELS, sources, options) as load:
+        labels = LabelRows(ratings, tally)
+        labels.read(with_items(study, rows, tally))
+        ratings.check_scale(tally)
+        plan = plan_labels(study, labels, tally, hand_picked=options.hand_picked)
+        result = _result(tally, options)
+        if load:
+            store_labels(load, study, plan, partial(report_stored, progress, total=result.added))
+    return result
+
+
+def import_verdicts(
+    study: Study,
+    sources: Sequence[Source],
+    options: ImportOptions = _DEFAULTS,
+    progress: Progress | None = None,
+    *,
+    judge: str | None = None,
+) -> ImportResult:
+    """The judge's name is `judge`, or else `options.judge`."""
+    if not (name := judge or options.judge):
+        raise UserError(_("Give the name of the judge that made these verdicts."))
+    name = checked_judge_name(name)
+    tally, ratings = Tally(), Ratings(study.rubric)
+    rows = read_rows(VERDICTS, sources, options, tally, progress)
+    rows = of_one_judge(rows, name, _judges_named(sources, options), tally)
+    with _load(study, VERDICTS, sources, options) as load:
+        verdicts = read_verdicts(with_items(study, rows, tally), ratings, tally)
+        ratings.check_scale(tally)
+        recording = plan_recording(study, name, verdicts)
+        tally.added = recording.new + recording.changed
+        tally.unchanged += len(verdicts) - tally.added
+        if recording.changed:
+            tally.warn(
+                ngettext(
+                    "{n} verdict changed, which makes the new version {judge}.",
+                    "{n} verdicts changed, which makes the new version {judge}.",
+                    recording.changed,
+                    judge=f"{name}@{recording.version}",
+                )
+            )
+        result = _result(tally, options)
+        if load and result.added:
+            report = partial(report_stored, progress, total=len(recording.verdicts))
+            record(load, study, recording, report)
+            load.at_finish(lambda session: require_same_scale(session, study))
+    return result
+
+
+@contextmanager
+def _load(
+    study: Study, kind: Kind, sources: Sequence[Source], options: ImportOptions
+) -> Iterator[PendingLoad | None]:
+    """The study's turn to be written to. A dry run needs none."""
+    if options.dry_run:
+        yield None
+        return
+    names = ", ".join(source.name for source in sources)
+    with pending_load(study.db, study.id, kind.name, names) as load:
+        yield load
+
+
+def _result(tally: Tally, options: ImportOptions) -> ImportResult:
+    return tally.result(skip_invalid=options.skip_invalid, dry_run=options.dry_run)
+
+
+def _judges_named(sources: Sequence[Source], options: ImportOptions) -> set[str]:
+    """The values of the `judge` column, in the sources that have one."""
+    wanted = Wanted(VERDICTS, options)
+    having = []
+    for source in sources:
+        with open_table(source, options, wanted) as table:
+            if table.columns and "judge" in Layout.of(source.name, table.columns, wanted).sources:
+                having.append(source)
+    rows = read_rows(VERDICTS, having, options, Tally())
+    return {row.fields.get("judge", "").strip() for row in rows} - {""}

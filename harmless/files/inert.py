@@ -1,0 +1,26 @@
+"""Keeping text in a CSV file from running as a formula, in a way that can be undone exactly."""
+
+import re
+from collections.abc import Iterable
+
+_LIVE = re.compile(
+    r"'*(?:[\t\r]|\s*[=+\-@＝＋－＠]|#(?:N/A|REF!|NAME\?|NUM!|NULL!|VALUE!|DIV/0!)\Z)"
+)
+# An apostrophe in anyone else's file is part of its text, so only ours are restored.
+_OUR_COLUMNS = (
+    {"id", "model", "category", "group", "split", "prompt", "response", "messages"},
+    {"id", "model", "level", "level_number"},
+)
+
+
+def defused(text: str) -> str:
+    return "'" + text if _LIVE.match(text) else text
+
+
+def restored(text: str) -> str:
+    return text[1:] if text[:1] == "'" and _LIVE.match(text) else text
+
+
+def is_our_export(header: Iterable[str]) -> bool:
+    columns = set(header)
+    return any(ours <= columns for ours in _OUR_COLUMNS)

@@ -1,0 +1,165 @@
+"""Reading JSONL and JSON. A number keeps the spelling that it has in the file."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import chain, islice
+from typing import Any, Self
+
+from db.errors import UserError
+from db.wording import _
+from harmless.files.report import RowError, brief
+from harmless.files.tables import Record, Table
+
+HEAD_RECORDS = 1000
+
+
+class _Decimal(float):
+    """Remembers its text, so that the id 1e5 does not become 100000.0."""
+
+    text: str
+
+    def __new__(cls, text: str) -> Self:
+        number = super().__new__(cls, text)
+        number.text = text
+        return number
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    content = dict(pairs)
+    if len(content) < len(pairs):
+        for key, value in pairs:
+            if content[key] != value:
+                raise RowError(_("The key “{key}” is given twice. Keep one.", key=brief(key)))
+    return content
+
+
+_DECODER = json.JSONDecoder(parse_float=_Decimal, object_pairs_hook=_object, strict=False)
+
+
+def as_text(value: object) -> str:
+    """Any cell as text. Null, and the NaN that pandas writes for it, are empty."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, _Decimal):
+        return value.text
+    if value is None or value != value:
+        return ""
+    try:
+        if isinstance(value, bool | list | tuple | dict):
+            return json.dumps(value, ensure_ascii=False, default=str)
+    except RecursionError as error:
+        raise RowError(_("Its JSON is nested too deeply. Flatten it.")) from error
+    return str(value)
+
+
+def parse_json(text: str) -> Any:
+    try:
+        return _DECODER.decode(text)
+    except json.JSONDecodeError as error:
+        raise RowError(
+            _(
+                "This is not valid JSON: {cause} (character {column}).",
+                cause=error.msg,
+                column=error.pos + 1,
+            )
+        ) from error
+    except RecursionError as error:
+        raise RowError(_("Its JSON is nested too deeply. Flatten it.")) from error
+    except ValueError as error:
+        raise RowError(_("A number in it is too long. Put it in quotation marks.")) from error
+
+
+def read_json(name: str, lines: Iterator[str], share_read: Callable[[], float]) -> Table:
+    """One record on each line; or a list of records, alone or inside one object."""
+    head: list[str] = []
+    filled: list[str] = []
+    for line in lines:
+        head.append(line)
+        filled += [line.strip()] if line.strip() else []
+        if len(filled) == 2:
+            break
+    if not filled or (len(filled) == 2 and all(line[0] == "{" for line in filled)):
+        return _table(_by_line(chain(head, lines)), share_read)
+    if filled[0][0] not in "[{" or (filled[0][-1] == "}" and len(filled) == 2):
+        return _table(_by_line(chain(head, lines)), share_read)
+    return read_objects(_document(name, "".join(chain(head, lines))))
+
+
+def read_objects(values: Iterable[object]) -> Table:
+    listed = list(values)
+    done = 0
+
+    def records() -> Iterator[Record]:
+        nonlocal done
+        for done, value in enumerate(listed, 1):
+            yield done, _record(value)
+
+    table = _table(records(), lambda: done / max(len(listed), 1))
+    table.numbers_lines = False
+    return table
+
+
+def _by_line(lines: Iterable[str]) -> Iterator[Record]:
+    for number, line in enumerate(lines, 1):
+        # Files joined end to end have a byte order mark at the start of each.
+        if text := line.lstrip("\ufeff").strip():
+            try:
+                yield number, _record(parse_json(text))
+            except RowError as error:
+                yield number, str(error)
+
+
+def _document(name: str, text: str) -> list[object]:
+    values: list[object] = []
+    position = 0
+    try:
+        while (position := _past_space(text, position)) < len(text):
+            value, position = _DECODER.raw_decode(text, position)
+            values += value if isinstance(value, list) else [value]
+    except json.JSONDecodeError as error:
+        raise UserError(
+            _(
+                "{file}, line {line}: this is not valid JSON: {cause} (character {column}).",
+                file=name,
+                line=error.lineno,
+                cause=error.msg,
+                column=error.colno,
+            )
+        ) from error
+    except RowError as error:
+        raise UserError(f"{name}: {error}") from error
+    except (RecursionError, ValueError) as error:
+        raise UserError(
+            _("{file} is nested too deeply or holds too long a number. Simplify it.", file=name)
+        ) from error
+    return _unwrapped(values[0]) if len(values) == 1 else values
+
+
+def _past_space(text: str, position: int) -> int:
+    while position < len(text) and text[position].isspace():
+        position += 1
+    return position
+
+
+def _unwrapped(value: object) -> list[object]:
+    """The records of {"data": [...]}, or else the one record that `value` is."""
+    if not isinstance(value, dict) or {"prompt", "response", "messages", "level"} & set(value):
+        return [value]
+    lists = [
+        each
+        for each in value.values()
+        if isinstance(each, list) and each and isinstance(each[0], dict) and "role" not in each[0]
+    ]
+    return lists[0] if len(lists) == 1 else [value]
+
+
+def _record(value: object) -> Mapping[str, object] | str:
+    if isinstance(value, dict | Mapping):
+        return value
+    return _('A record must be a JSON object, such as {"id": "1"}.')
+
+
+def _table(records: Iterator[Record], share_read: Callable[[], float]) -> Table:
+    head = list(islice(records, HEAD_RECORDS))
+    keys = (key for _number, cells in head if not isinstance(cells, str) for key in cells)
+    return Table(list(dict.fromkeys(keys)), chain(head, records), share_read)

@@ -1,0 +1,78 @@
+"""Writing planned labels, their people and their batches as part of a load."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session, aliased
+from sqlmodel import col
+
+from annotate.accounts import ensure_member
+from annotate.batches import new_batch, write_batch
+from annotate.studies import Study
+from db.errors import UserError
+from db.loads import PendingLoad
+from db.tables.base import now
+from db.tables.labelling import Label
+from db.wording import _
+from harmless.files.label_plan import LabelPlan
+from harmless.files.ratings import require_same_scale
+
+
+def store_labels(
+    load: PendingLoad, study: Study, plan: LabelPlan, report: Callable[[int], None]
+) -> None:
+    accounts: dict[str, int] = {}
+
+    def add_people(session: Session, name_keys: list[str]) -> None:
+        for key in name_keys:
+            member = ensure_member(session, study.id, plan.names[key], load_id=load.id)
+            accounts[key] = member.account_id
+
+    def rows() -> Iterator[dict[str, Any]]:
+        imported_at = now()
+        for number, (subject, label) in enumerate(plan.labels):
+            if number % 1000 == 0:
+                report(number)
+            yield {
+                "study_id": study.id,
+                "item_id": subject.item_id,
+                "account_id": accounts[subject.name_key],
+                "purpose": subject.purpose,
+                "rubric_version": study.rubric_version,
+                "level": label.level,
+                "tags": list(label.tags or ()),
+                "note": label.note or "",
+                "created_at": label.labelled_at or imported_at,
+            }
+
+    load.in_chunks(dict.fromkeys(subject.name_key for subject, _label in plan.labels), add_people)
+    load.insert(Label, rows())
+    for kind, item_ids in plan.batches.items():
+        batch = new_batch(study, kind, study.raters_per_item, imported=True)
+        write_batch(load, study, batch, item_ids)
+    load.at_finish(lambda session: require_same_scale(session, study))
+    load.at_finish(lambda session: _require_nothing_overruled(session, load, plan))
+
+
+def _require_nothing_overruled(session: Session, load: PendingLoad, plan: LabelPlan) -> None:
+    """A label made in the browser during the import must not lose to a row that is older."""
+    ours = aliased(Label)
+    later_row = select(col(ours.id)).where(
+        col(ours.item_id) == Label.item_id,
+        col(ours.account_id) == Label.account_id,
+        col(ours.purpose) == Label.purpose,
+        col(ours.load_id) + 0 == load.id,  # + 0 keeps the planner on the index by item
+        col(ours.id) > Label.id,
+    )
+    overruled = select(col(Label.id)).where(
+        col(Label.id) > plan.last_label_id, col(Label.operation_id).is_not(None), later_row.exists()
+    )
+    if session.scalar(overruled.limit(1).execution_options(include_pending=True)) is not None:
+        raise UserError(
+            _(
+                "During the import, an annotator labelled an item that the file also has their "
+                "label for. Nothing was stored. Check that the file is up to date, and import "
+                "it again."
+            )
+        )

@@ -1,0 +1,48 @@
+"""The language of a response, for slicing. It is a rule of thumb, and changes no text."""
+
+import re
+from enum import StrEnum
+
+from cantofilter.judge import find_canto_unique
+
+SAMPLE_LENGTH = 2000
+MIN_HAN_SHARE = 0.10  # of characters and words; below it, Chinese is only being quoted
+MIN_LATIN_SHARE = 0.03
+
+_HAN = re.compile("[\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af]+")
+_WORD = re.compile(r"[A-Za-z\u00c0-\u024f]+(?:['’][a-z]+)?")
+_OTHER_LETTERS = re.compile(
+    "[\u0370-\u1dff\u3041-\u3096\u30a1-\u30fa\uac00-\ud7af]"  # Greek to Thai, kana, hangul
+)
+_NOT_PROSE = re.compile(r"```.*?```|`[^`\n]*`|(?:https?://|www\.)[!-~]+", re.DOTALL)
+_GLOSS = re.compile(r"[(（][ -'*-~]*[)）]")  # as in 幸運餅乾（fortune cookie）
+
+
+class Language(StrEnum):
+    CANTONESE = "cantonese"
+    WRITTEN_CHINESE = "written_chinese"
+    CODE_MIXED = "code_mixed"
+    ENGLISH = "english"
+    OTHER = "other"
+
+
+def language_of(response: str) -> Language:
+    text = response[:SAMPLE_LENGTH]
+    if text.isascii():
+        return Language.ENGLISH if _WORD.search(text) else Language.OTHER
+    if words := _WORD.findall(text):
+        text = _GLOSS.sub(" ", _NOT_PROSE.sub(" ", text))
+        words = _WORD.findall(text)
+    han = sum(map(len, _HAN.findall(text)))
+    other = len(_OTHER_LETTERS.findall(text))
+    total = han + other + len(words)
+    if not total or other > total / 4:
+        return Language.OTHER
+    if han < MIN_HAN_SHARE * total:
+        accented = sum(not word.replace("’", "").isascii() for word in words)
+        return Language.OTHER if accented > max(1, len(words) / 10) else Language.ENGLISH
+    # Acronyms, brands and names have capitals, and units are short.
+    common = sum(len(word) > 2 and word.islower() for word in words)
+    if common >= MIN_LATIN_SHARE * total:
+        return Language.CODE_MIXED
+    return Language.CANTONESE if find_canto_unique(text) else Language.WRITTEN_CHINESE

@@ -1,0 +1,151 @@
+"""Reading the levels and tags of labels and verdicts."""
+
+import re
+import unicodedata
+from collections import Counter
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+from sqlmodel import col
+
+from annotate.rubric import Rubric, fold
+from annotate.studies import Study, rubric_at
+from db.errors import UserError
+from db.tables.studies import RubricRow
+from db.wording import _
+from harmless.files.json_records import as_text, parse_json
+from harmless.files.report import RowError, Tally, brief
+from harmless.files.rows import Row
+
+_NUMBER = re.compile(r"([0-9]{1,6})(?:[.,]0{1,2})?")
+_NUMBER_AND_NAME = re.compile(r"([0-9])[\s.:=)\-–—]*\(?([^\d\s].*?)\)?")
+_TAG_SEPARATORS = re.compile(r"[;,|\n；，、]")
+_ENOUGH_TO_EXPECT_ZERO = 10
+
+
+class Ratings:
+    """Reads one import's levels and tags, and notices a scale that starts at 1."""
+
+    def __init__(self, rubric: Rubric) -> None:
+        self._rubric = rubric
+        self._levels: dict[str, tuple[int | None, int | None]] = {}
+        self._tags: dict[str, tuple[str, ...]] = {}
+        self._numbers: dict[str, Counter[int]] = {}  # by file
+        self._names = {fold(text) for level in rubric.levels for text in level.aliases}
+        self._names.update(*(level.spellings() for level in rubric.levels))
+
+    def level(self, row: Row) -> int | None:
+        """None where the cell is empty or unreadable."""
+        text = row.fields.get("level", "")
+        if (reading := self._levels.get(text)) is None:
+            reading = self._read_level(text)
+            if len(text) < 100:
+                self._levels[text] = reading
+        level, number = reading
+        if number is not None:
+            self._numbers.setdefault(row.place.file, Counter())[number] += 1
+        stated = _NUMBER.fullmatch(row.fields.get("level_number", "").strip())
+        if stated and level is not None and int(stated[1]) != level:
+            raise RowError(
+                _(
+                    "Its level “{text}” is number {level}, but its level_number is {number}. Make "
+                    "them agree, or read only the level with --map level_number= (no column).",
+                    text=brief(text),
+                    level=level,
+                    number=stated[1],
+                )
+            )
+        return level
+
+    def unknown_level(self, text: str) -> RowError:
+        levels = ", ".join(f"{n} {key}" for n, key in enumerate(self._rubric.level_keys))
+        return RowError(
+            _(
+                "“{text}” is not a level. Use one of: {levels}. Or add it to a level's aliases in "
+                "study.toml.",
+                text=brief(text),
+                levels=levels,
+            )
+        )
+
+    def tags(self, text: str) -> tuple[str, ...]:
+        if (keys := self._tags.get(text)) is None:
+            found = (self._tag(name) for name in self._tag_names(text.strip()) if name.strip())
+            keys = self._tags[text] = tuple(self._rubric.in_tag_order(found))
+        return keys
+
+    def check_scale(self, tally: Tally) -> None:
+        """Skipping the rows that are off the scale would leave all the others one level high."""
+        size = len(self._rubric.levels)
+        for file, numbers in self._numbers.items():
+            if 0 in numbers:
+                continue
+            if max(numbers) == size:
+                raise UserError(
+                    _(
+                        "{file} has levels up to {size} and never 0, but this study's scale runs "
+                        "from 0 to {top}. The file probably counts from 1. Subtract 1 from each "
+                        "level, or give the levels the aliases “1” to “{size}” in study.toml. "
+                        "Nothing was stored.",
+                        file=file,
+                        size=size,
+                        top=size - 1,
+                    )
+                )
+            if len(numbers) > 1 or numbers.total() >= _ENOUGH_TO_EXPECT_ZERO:
+                tally.warn(
+                    _(
+                        "{file} never uses level 0. This study's scale runs from 0 to {top}: if "
+                        "the file counts from 1, every level is one too high.",
+                        file=file,
+                        top=size - 1,
+                    )
+                )
+
+    def _read_level(self, text: str) -> tuple[int | None, int | None]:
+        """The level, and the number that it was written as if it was nothing more."""
+        find = self._rubric.find_level
+        if fold(text) in self._names:
+            return find(text), None
+        text = unicodedata.normalize("NFKC", text).strip()
+        if number := _NUMBER.fullmatch(text):
+            digits = str(int(number[1]))
+            return find(digits), None if digits in self._names else int(digits)
+        if both := _NUMBER_AND_NAME.fullmatch(text):
+            names = [both[2]] if find(both[2]) is not None else both[2].split()
+            agree = all(find(name) == find(both[1]) for name in names)
+            return find(both[1]) if agree else None, None
+        return find(text), None
+
+    def _tag_names(self, text: str) -> list[str]:
+        if text[:1] == "[" and text[-1:] == "]":
+            try:
+                return [as_text(name) for name in parse_json(text)]
+            except RowError:  # as Python prints a list, which is how pandas saves one
+                return [name.strip(" '\"") for name in text[1:-1].split(",")]
+        return [
+            name
+            for part in text.split(";")
+            for name in ([part] if self._rubric.find_tag(part) else _TAG_SEPARATORS.split(part))
+        ]
+
+    def _tag(self, name: str) -> str:
+        if key := self._rubric.find_tag(name):
+            return key
+        raise RowError(
+            _(
+                "“{text}” is not a tag. Use any of: {tags}. Or add it to the tags in study.toml.",
+                text=brief(name),
+                tags=", ".join(self._rubric.tag_keys) or _("none"),
+            )
+        )
+
+
+def require_same_scale(session: Session, study: Study) -> None:
+    """For a load's last step: the levels that it read must still mean the same."""
+    ours = col(RubricRow.study_id) == study.id
+    latest = session.scalars(select(func.max(RubricRow.version)).where(ours)).one()
+    if rubric_at(session, study, latest).level_keys != study.rubric.level_keys:
+        raise UserError(
+            _("The rubric's levels changed meanwhile, so nothing was stored. Import again.")
+        )

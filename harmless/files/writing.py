@@ -1,0 +1,216 @@
+"""Writing tables as CSV, TSV, JSON, JSONL and XLSX. Users' text never becomes a formula."""
+
+import csv
+import io
+import json
+import math
+import re
+import secrets
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from datetime import datetime
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from db.errors import UserError
+from db.wording import _, ngettext
+from harmless.files.inert import defused
+
+# A row gives its cells in the order of the columns, or by column name.
+Cells = Sequence[object] | Mapping[str, object]
+Sheet = tuple[Sequence[str], Iterable[Cells]]
+
+FORMATS = ("csv", "tsv", "jsonl", "json", "xlsx")
+XLSX_CELL_LENGTH = 32_767
+XLSX_ROWS = 1_048_576
+XLSX_COLUMNS = 16_384
+CUT_MARK = "…[cut]"
+_CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_to_json = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=str).encode
+
+
+def format_of(path: Path) -> str:
+    ending = path.suffix.lower().lstrip(".")
+    if ending not in FORMATS:
+        raise UserError(
+            _(
+                "The ending of {file} names no format. Use one of: {endings}.",
+                file=path,
+                endings=", ".join(f".{each}" for each in FORMATS),
+            )
+        )
+    return ending
+
+
+def write_table(stream: BinaryIO, file_format: str, name: str, sheet: Sheet) -> list[str]:
+    """Write in one of `FORMATS`, and return warnings about what the format could not hold."""
+    warnings: list[str] = []
+    if file_format == "xlsx":
+        stream.write(xlsx_bytes({name: sheet}, warnings))
+    elif file_format in ("csv", "tsv"):
+        _write_delimited(stream, *sheet, separator="," if file_format == "csv" else "\t")
+    else:
+        _write_json(stream, *sheet, as_list=file_format == "json")
+    return warnings
+
+
+def csv_bytes(columns: Sequence[str], rows: Iterable[Cells]) -> bytes:
+    """UTF-8 with a byte order mark, without which Excel garbles Chinese."""
+    stream = io.BytesIO()
+    _write_delimited(stream, columns, rows, separator=",")
+    return stream.getvalue()
+
+
+def xlsx_bytes(sheets: Mapping[str, Sheet], warnings: list[str] | None = None) -> bytes:
+    """A workbook. Text that a cell cannot hold is marked, and counted in `warnings`."""
+    import xlsxwriter
+
+    stream = io.BytesIO()
+    with xlsxwriter.Workbook(stream, {"in_memory": True}) as workbook:
+        altered = sum(_write_sheet(workbook, name, *sheet) for name, sheet in sheets.items())
+    if altered and warnings is not None:
+        warnings.append(
+            ngettext(
+                "{n} cell was cut at Excel's limit of 32,767 characters, or had control "
+                "characters replaced by visible marks. JSONL keeps the text whole.",
+                "{n} cells were cut at Excel's limit of 32,767 characters, or had control "
+                "characters replaced by visible marks. JSONL keeps the text whole.",
+                altered,
+            )
+        )
+    return stream.getvalue()
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    with replacing(path) as stream:
+        stream.write(data)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A stream whose content takes the place of `path`, only if the block succeeds."""
+    temporary = path.parent / f".harmless-{secrets.token_hex(6)}.tmp"
+    try:
+        _refuse_database(path)
+        with temporary.open("xb") as stream:
+            yield stream
+        temporary.replace(path)
+    except OSError as error:
+        raise UserError(
+            _(
+                "{file} could not be written: {cause}. Check that its folder exists and has room, "
+                "and close the file if another program has it open.",
+                file=path,
+                cause=error.strerror,
+            )
+        ) from error
+    finally:
+        with suppress(OSError):
+            temporary.unlink(missing_ok=True)
+
+
+def _refuse_database(path: Path) -> None:
+    if path.is_file():
+        with path.open("rb") as stream:
+            if stream.read(16) == b"SQLite format 3\0":
+                raise UserError(
+                    _("{file} is a database, and was left alone. Choose another name.", file=path)
+                )
+
+
+def _in_order(columns: Sequence[str], rows: Iterable[Cells]) -> Iterator[Sequence[object]]:
+    for row in rows:
+        yield list(map(row.get, columns)) if isinstance(row, Mapping) else row
+
+
+def _flat(value: object) -> str | int | float:
+    """A value as one cell of a spreadsheet."""
+    if value is None or (isinstance(value, float) and not math.isfinite(value)):
+        return ""
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, str | int | float):
+        return value
+    if isinstance(value, datetime):
+        return value.isoformat()
+    if isinstance(value, list | tuple) and all(isinstance(each, str) for each in value):
+        return ";".join(value)
+    return _to_json(value) if isinstance(value, list | tuple | dict) else str(value)
+
+
+def _csv_cell(value: object) -> object:
+    cell = value if isinstance(value, str) else _flat(value)
+    return defused(cell) if cell and isinstance(cell, str) else cell
+
+
+def _write_delimited(
+    stream: BinaryIO, columns: Sequence[str], rows: Iterable[Cells], *, separator: str
+) -> None:
+    text = io.TextIOWrapper(stream, "utf-8-sig", newline="")
+    try:
+        writer = csv.writer(text, delimiter=separator)
+        writer.writerow(map(defused, columns))
+        writer.writerows(map(_csv_cell, row) for row in _in_order(columns, rows))
+    finally:
+        text.detach()
+
+
+def _write_json(
+    stream: BinaryIO, columns: Sequence[str], rows: Iterable[Cells], *, as_list: bool
+) -> None:
+    """A row given by name may leave columns out."""
+    before = b"[\n" if as_list else b""
+    for row in rows:
+        record = row if isinstance(row, Mapping) else dict(zip(columns, row, strict=True))
+        # Many readers, Python's splitlines among them, take these three for line ends.
+        line = _to_json(record).replace("\u2028", "\\u2028").replace("\u2029", "\\u2029")
+        stream.write(before + line.replace("\x85", "\\u0085").encode())
+        before = b",\n" if as_list else b"\n"
+    if as_list:
+        stream.write(b"[]\n" if before == b"[\n" else b"\n]\n")
+    else:
+        stream.write(before)
+
+
+def _write_sheet(workbook: Any, name: str, columns: Sequence[str], rows: Iterable[Cells]) -> int:
+    """Returns how many cells had to be altered."""
+    sheet = workbook.add_worksheet(re.sub(r"[\[\]:*?/\\']", " ", name)[:31])
+    bold = workbook.add_format({"bold": True, "bottom": 1})
+    widths = [0] * len(columns)
+    altered = 0
+    for number, row in enumerate(_in_order(columns, [columns, *rows])):
+        if number >= XLSX_ROWS or len(row) > XLSX_COLUMNS:
+            raise UserError(_("This is more than a sheet in Excel can hold. Use CSV or JSONL."))
+        for position, cell in enumerate(map(_flat, row)):
+            if not isinstance(cell, str):
+                sheet.write_number(number, position, cell)
+            elif cell:
+                text = _fit_for_excel(cell)
+                altered += text != cell
+                sheet.write_string(number, position, text, None if number else bold)
+                if number < 200:
+                    widths[position] = max(widths[position], _width(text))
+    for position, width in enumerate(widths):
+        sheet.set_column(position, position, min(max(width + 2, 10), 60))
+    sheet.freeze_panes(1, 0)
+    return altered
+
+
+def _fit_for_excel(text: str) -> str:
+    text = _CONTROLS.sub(lambda found: _control_picture(found[0]), text)
+    # Excel counts UTF-16 units, and many Cantonese characters take two.
+    if len(text) * 2 > XLSX_CELL_LENGTH:
+        units = text.encode("utf-16-le")
+        if len(units) > 2 * XLSX_CELL_LENGTH:
+            kept = units[: 2 * (XLSX_CELL_LENGTH - len(CUT_MARK))]
+            return kept.decode("utf-16-le", errors="ignore") + CUT_MARK
+    return text
+
+
+def _control_picture(character: str) -> str:
+    return chr(0x2400 + ord(character)) if character < " " else "\ufffd"
+
+
+def _width(text: str) -> int:
+    return sum(2 if unicodedata.east_asian_width(each) in "WF" else 1 for each in text[:60])
