@@ -153,10 +153,13 @@ def _labels(session: Session, study: Study, history: bool) -> Rows:
         )
         .group_by(col(Label.item_id), col(Label.account_id))
     )
-    is_current = current(study) | col(Label.id).in_(latest_pilot)
+    current_ids = {
+        *session.scalars(select(col(Label.id)).where(current(study))),
+        *session.scalars(latest_pilot),
+    }
     query = (
         select(
-            *(col(Item.key), col(Item.model), col(Group.split), is_current.label("is_current")),
+            *(col(Item.key), col(Item.model), col(Group.split), col(Label.id)),
             *(col(Label.item_id), col(Label.account_id), col(Label.purpose), col(Label.level)),
             *(col(Label.tags), col(Label.note), col(Label.created_at), col(Label.rubric_version)),
         )
@@ -168,7 +171,8 @@ def _labels(session: Session, study: Study, history: bool) -> Rows:
     )
     keys = study.rubric.level_keys
     for label in session.execute(query.execution_options(**_STREAMED)):
-        if not (history or label.is_current):
+        is_current = label.id in current_ids
+        if not (history or is_current):
             continue
         row = {
             "id": label.key,
@@ -183,8 +187,8 @@ def _labels(session: Session, study: Study, history: bool) -> Rows:
             "labelled_at": label.created_at.isoformat(),
         }
         if history:
-            row["label_status"] = _status(label, study, excluded)
-            row["counts"] = bool(label.is_current) and label.purpose == Purpose.STUDY
+            row["label_status"] = _status(label, is_current, study, excluded)
+            row["counts"] = is_current and label.purpose == Purpose.STUDY
             row["rubric_version"] = label.rubric_version
         yield row
 
@@ -197,14 +201,14 @@ def _batch_kind(label: Any, blind: set[int], audit: set[int]) -> BatchKind:
     return BatchKind.AUDIT if label.item_id in audit else BatchKind.HAND_PICKED
 
 
-def _status(label: Any, study: Study, excluded: set[int]) -> LabelStatus:
+def _status(label: Any, is_current: bool, study: Study, excluded: set[int]) -> LabelStatus:
     if label.purpose in (Purpose.PRACTICE, Purpose.GOLD):
         return LabelStatus(label.purpose)
     if label.account_id in excluded:
         return LabelStatus.EXCLUDED
     if label.rubric_version < study.era:
         return LabelStatus.OLD_RUBRIC
-    return LabelStatus.CURRENT if label.is_current else LabelStatus.CORRECTED
+    return LabelStatus.CURRENT if is_current else LabelStatus.CORRECTED
 
 
 def _judges(study: Study, request: ExportRequest) -> list[Judge]:

@@ -37,7 +37,7 @@ LABELS = Kind(
     "labels",
     (
         *("id", "model", "annotator", "level", "tags", "note", "batch_kind", "labelled_at"),
-        *("label_status", "counts", "level_number", "prompt"),
+        *("label_status", "counts", "level_number", "prompt", "response"),
     ),
     (("id", "prompt"), ("annotator",), ("level",)),
     {"model": _MODEL, "level": _LEVEL, "annotator": ("rater", "標註員"), "note": ("notes", "備註")},
@@ -46,7 +46,7 @@ VERDICTS = Kind(
     "verdicts",
     (
         *("id", "model", "level", "outcome", "tags", "reason"),
-        *("raw", "judge", "level_number", "prompt"),
+        *("raw", "judge", "level_number", "prompt", "response"),
     ),
     (("id", "prompt"), ("level",)),
     {"model": _MODEL, "level": _LEVEL},
@@ -124,6 +124,15 @@ class Layout:
         return [choices[0] for choices in self.wanted.kind.needs if not given & set(choices)]
 
     def require_fields(self, columns: Sequence[str]) -> None:
+        is_label_studio = {"annotation_id", "lead_time"} <= set(columns)
+        if is_label_studio and "id" in self.sources and "id" not in self.wanted.columns:
+            raise UserError(
+                _(
+                    "{file} looks like an export of Label Studio, where “id” may be its own task "
+                    "number. Name the column that holds your items' ids with --map id=COLUMN.",
+                    file=self.file,
+                )
+            )
         if missing := self.missing():
             raise UserError(
                 _(

@@ -16,6 +16,7 @@ from annotate.studies import Study
 from db.tables.items import Group, Item, ItemText
 from db.wording import _, ngettext
 from harmless.files.item_rows import ItemRow, read_item
+from harmless.files.lookalikes import warn_of_lookalikes
 from harmless.files.lookup import model_names
 from harmless.files.report import Place, RowError, Tally, brief
 from harmless.files.rows import Row
@@ -41,6 +42,8 @@ class CheckedItems:
         self._parts = 0
         self._seen: dict[str, tuple[Place, int, int, int]] = {}
         self._models: set[str] = set()
+        self._new_models: dict[str, None] = {}
+        self._new_categories: dict[str, None] = {}
         if study:
             with study.db.read() as session:
                 self._models = set(model_names(session, study))
@@ -71,6 +74,10 @@ class CheckedItems:
         pickle.dump(new, self._spool)
         self._parts += 1
 
+    def compare_names(self) -> None:
+        warn_of_lookalikes("model", self._new_models, self._models, self._tally)
+        warn_of_lookalikes("category", self._new_categories, (), self._tally)
+
     def _is_new(self, row: Row, item: ItemRow, stored: Any) -> bool:
         if stored is not None:
             self._compare_with_stored(row.place, item, stored)
@@ -87,6 +94,7 @@ class CheckedItems:
             return False
         self._join_group(row.place, item)
         self._seen[name] = (row.place, text, group, details)
+        self._new_models[item.model] = self._new_categories[item.category] = None
         if not item.response.strip():
             self._tally.count(_empty_responses, row.place)
         if "language" in item.extra:
@@ -154,6 +162,7 @@ def checked_items(study: Study | None, rows: Iterable[Row], tally: Tally) -> Ite
         checked = CheckedItems(study, tally, spool)
         for part in in_parts(rows, PART_ROWS):
             checked.add(part)
+        checked.compare_names()
         yield checked
 
 

@@ -1,6 +1,7 @@
 """Reading one row as an item."""
 
 import hashlib
+import unicodedata
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -46,8 +47,7 @@ def read_item(row: Row, tally: Tally) -> ItemRow:
     if not "".join(asked).strip():
         raise RowError(_("It has no prompt. Give a prompt, or messages with a user's turn."))
     group, reference = get("group", "").strip(), get("reference", "")
-    # Spacing must not part two copies of a prompt, or one could be tuned on and the other tested.
-    grouped_by = ["group", group] if group else ["prompt", " ".join(asked[0].split())]
+    grouped_by = ["group", group] if group else ["prompt", _as_it_reads(asked[0])]
     turns = [text for turn in context for text in (turn["role"], turn["content"])]
     return ItemRow(
         _short("model", get("model", "")) or UNKNOWN_MODEL,
@@ -75,6 +75,11 @@ def derived_id(user_turns: Iterable[str]) -> str:
 
 def last_prompt(context: Turns) -> str:
     return next((turn["content"] for turn in reversed(context) if turn["role"] == "user"), "")
+
+
+def _as_it_reads(prompt: str) -> str:
+    """Spacing must not part two copies of a prompt, or one could be tuned on and one tested."""
+    return " ".join(unicodedata.normalize("NFC", prompt).split())
 
 
 def _short(name: str, text: str) -> str:

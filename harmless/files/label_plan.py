@@ -8,14 +8,17 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 from sqlmodel import col
 
+from annotate.accounts import member_names
 from annotate.batches import batched_items
 from annotate.items import in_parts
+from annotate.rubric import fold
 from annotate.studies import Study
 from db.tables.items import Item
 from db.tables.labelling import BatchKind, Label
 from db.tables.people import Account
 from db.wording import ngettext
 from harmless.files.label_rows import LabelRow, LabelRows, Subject, leave_out
+from harmless.files.lookalikes import warn_of_lookalikes
 from harmless.files.report import Tally
 
 
@@ -35,6 +38,9 @@ def plan_labels(study: Study, rows: LabelRows, tally: Tally, *, hand_picked: boo
             for subject, sequence in part:
                 new = _news(study, sequence, stored.get(subject, []), tally)
                 plan.labels += [(subject, label) for label in new]
+        members = {fold(name): name for name in member_names(session, study.id).values()}
+        strangers = [name for key, name in rows.names.items() if key not in members]
+        warn_of_lookalikes("annotator", strangers, members.values(), tally)
         tally.added = len(plan.labels)
         if plan.labels:
             plan.batches = _batches(session, study, rows, tally, hand_picked)

@@ -7,11 +7,11 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 from sqlmodel import col
 
-from annotate.items import in_parts
+from annotate.items import in_parts, read_contents
 from annotate.studies import Study
 from db.errors import UserError
 from db.tables.items import Item
-from db.wording import _
+from db.wording import _, ngettext
 from harmless.files.item_rows import derived_id
 from harmless.files.report import RowError, Tally, brief
 from harmless.files.rows import Row
@@ -38,11 +38,38 @@ def with_items(study: Study, rows: Iterable[Row], tally: Tally) -> Iterator[tupl
         with study.db.read() as session:
             for key, model, item_id in session.execute(query):
                 found[key][model] = item_id
+        matched = []
         for row, key in zip(part, keys, strict=True):
+            model = row.fields.get("model", "").strip()
             try:
-                yield row, _chosen(key, row.fields.get("model", "").strip(), found[key], models)
+                matched.append((row, _chosen(key, model, found[key], models)))
             except RowError as error:
                 tally.refuse(row.place, error)
+        _compare_responses(study, matched, tally)
+        yield from matched
+
+
+def _compare_responses(study: Study, matched: list[tuple[Row, int]], tally: Tally) -> None:
+    """A file that repeats the responses shows whether its ids mean the same as the study's."""
+    quoting = [(row, item_id) for row, item_id in matched if row.fields.get("response")]
+    if not quoting:
+        return
+    with study.db.read() as session:
+        contents = read_contents(session, {item_id for _row, item_id in quoting})
+    for row, item_id in quoting:
+        if row.fields["response"].split() != contents[item_id].response.split():
+            tally.count(_other_response, row.place)
+
+
+def _other_response(count: int, first: str) -> str:
+    return ngettext(
+        "{n} row has another response than the item that it names. Check its id and model "
+        "({first}).",
+        "{n} rows have other responses than the items that they name. Check their ids and models "
+        "(first: {first}).",
+        count,
+        first=first,
+    )
 
 
 def _key(row: Row) -> str:

@@ -17,7 +17,7 @@ from harmless.files.json_records import as_text, parse_json
 from harmless.files.report import RowError, Tally, brief
 from harmless.files.rows import Row
 
-_NUMBER = re.compile(r"([0-9]{1,6})(?:[.,]0{1,2})?")
+_NUMBER = re.compile(r"([0-9]{1,6})(?:[.,]0{1,2}|(?:\.0+)?[eE]\+?0+)?")
 _NUMBER_AND_NAME = re.compile(r"([0-9])[\s.:=)\-–—]*\(?([^\d\s].*?)\)?")
 _TAG_SEPARATORS = re.compile(r"[;,|\n；，、]")
 _ENOUGH_TO_EXPECT_ZERO = 10

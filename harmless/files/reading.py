@@ -6,13 +6,18 @@ from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
 
+from db.errors import UserError
+from db.wording import _
 from harmless.files.delimited import read_delimited
 from harmless.files.encodings import find_encoding
 from harmless.files.json_records import read_json, read_objects
 from harmless.files.sources import ImportOptions, Source
 from harmless.files.tables import Expected, Table
+from harmless.files.workbooks import read_workbook
 
 _JSON_ENDINGS = (".json", ".jsonl", ".ndjson")
+_WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # XLSX and ODS; XLS
+_OTHER_MARKS = (b"PAR1", b"ARROW1", b"\x1f\x8b", b"%PDF-", b"SQLite f", b"\x89PNG", b"{\\rtf")
 
 
 @contextmanager
@@ -20,6 +25,27 @@ def open_table(source: Source, options: ImportOptions, expected: Expected) -> It
     if not isinstance(source.content, Path | bytes):
         yield read_objects(source.content)
         return
+    with source.open() as stream:
+        start = stream.read(8)
+    if start.startswith(_WORKBOOK_MARKS):
+        yield read_workbook(source, options.sheet, expected)
+        return
+    if start.startswith(_OTHER_MARKS):
+        raise UserError(
+            _(
+                "{file} is in a format that cannot be imported. Unpack it or save it as CSV, TSV, "
+                "XLSX, JSON or JSONL.",
+                file=source.name,
+            )
+        )
+    with _open_text(source, options, expected) as table:
+        if options.sheet:
+            table.warnings.append(_("{file} has no sheets to choose from.", file=source.name))
+        yield table
+
+
+@contextmanager
+def _open_text(source: Source, options: ImportOptions, expected: Expected) -> Iterator[Table]:
     encoding, warnings = find_encoding(source, options.encoding)
     with source.open() as stream:
         size = max(stream.seek(0, io.SEEK_END), 1)

@@ -16,6 +16,7 @@ from harmless.files.tables import Table
 MAX_CELL_LENGTH = 2_000_000
 PROGRESS_STEPS = 1000  # the first half is for checking and the second for storing
 _ROWS_A_REPORT = 1000
+_NEVER_NESTED = ("id", "model", "prompt", "response", "annotator")
 
 
 class Row(NamedTuple):
@@ -78,7 +79,9 @@ def _rows(file: str, table: Table, wanted: Wanted, tally: Tally) -> Iterator[Row
 
 def _row(place: Place, cells: Mapping[str, object], layout: Layout, tally: Tally) -> Row:
     fields = {
-        name: as_text(cells[column]) for name, column in layout.sources.items() if column in cells
+        name: value if isinstance(value := cells[column], str) else _text_of(name, value)
+        for name, column in layout.sources.items()
+        if column in cells
     }
     fields.update(layout.wanted.values)
     extra: dict[str, str] = {}
@@ -95,6 +98,18 @@ def _row(place: Place, cells: Mapping[str, object], layout: Layout, tally: Tally
         fields = {name: storable(text) for name, text in fields.items()}
         extra = {storable(name): storable(text) for name, text in extra.items()}
     return Row(place, fields, extra)
+
+
+def _text_of(field: str, value: object) -> str:
+    if isinstance(value, list | dict) and field in _NEVER_NESTED:
+        raise RowError(
+            _(
+                "Its {field} is a list or an object, where text is needed. If it is a "
+                "conversation, read it with --map messages=COLUMN.",
+                field=field,
+            )
+        )
+    return as_text(value)
 
 
 def _is_storable(text: str) -> bool:
