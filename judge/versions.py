@@ -30,6 +30,8 @@ class Judge:
     spec: dict[str, Any]
     served_model: str | None
     created_at: datetime
+    settings: dict[str, Any] | None = None  # frozen by the probe
+    served_instead: str | None = None
 
     @property
     def title(self) -> str:
@@ -70,6 +72,17 @@ def find_judge(study: Study, title: str) -> Judge:
     )
 
 
+def judge_by_id(study: Study, judge_id: int) -> Judge:
+    with study.db.read() as session:
+        return as_judge(session.get_one(JudgeVersion, judge_id))
+
+
+def fallback_of(study: Study, judge: Judge) -> Judge | None:
+    """The version that takes the items on which this one is filtered or refuses."""
+    fallback = judge.spec.get("fallback")
+    return judge_by_id(study, fallback["id"]) if fallback else None
+
+
 def version_row(
     session: Session, study: Study, name: str, version: int | None = None
 ) -> JudgeVersion | None:
@@ -91,4 +104,6 @@ def as_judge(row: JudgeVersion) -> Judge:
         spec=row.spec,
         served_model=row.served_model,
         created_at=row.created_at,
+        settings=row.settings,
+        served_instead=row.served_instead,
     )

@@ -1,0 +1,103 @@
+"""Where models are called, and what they cost."""
+
+from typing import Annotated
+
+import typer
+
+from harmless.cli.invocation import Invocation, command
+from harmless.cli.output import print_table, say
+
+endpoint_app = typer.Typer(help="Where models are called.", no_args_is_help=True)
+price_app = typer.Typer(help="What models cost.", no_args_is_help=True)
+
+Name = Annotated[str, typer.Argument(metavar="NAME")]
+
+
+@command(endpoint_app, "add")
+def add(
+    call: Invocation,
+    name: Name,
+    base_url: Annotated[str, typer.Option(metavar="URL", help="Such as http://localhost:8000/v1.")],
+    key_env: Annotated[
+        str | None, typer.Option(metavar="VAR", help="The environment variable that holds the key.")
+    ] = None,
+    api_version: Annotated[
+        str | None, typer.Option(metavar="V", help="For Azure's versioned API and its gateways.")
+    ] = None,
+    header: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=VALUE", help="A header that is no secret.")
+    ] = None,
+    header_env: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME=VAR", help="A header whose value is in an environment variable."
+        ),
+    ] = None,
+    context_tokens: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="The context size, if the server cuts requests silently."),
+    ] = None,
+) -> None:
+    """Add an endpoint for all studies, or replace the one of this name."""
+    from judge.endpoints import Endpoint, add_endpoint, read_headers
+
+    headers, header_envs = read_headers(header or []), read_headers(header_env or [])
+    endpoint = add_endpoint(
+        call.database(),
+        Endpoint(name, base_url, key_env, api_version, headers, header_envs, context_tokens),
+    )
+    next_step = f"Next: harmless endpoint check {endpoint.name}"
+    call.report(endpoint, lambda: say(f"{endpoint.name} is at {endpoint.address}. {next_step}"))
+
+
+@command(endpoint_app, "list")
+def list_all(call: Invocation) -> None:
+    """List the endpoints."""
+    from judge.endpoints import list_endpoints
+
+    endpoints = list_endpoints(call.database())
+    rows = [
+        (each.name, each.address, each.key_env, ", ".join([*each.headers, *each.header_envs]))
+        for each in endpoints
+    ]
+    call.report(endpoints, lambda: print_table(("Endpoint", "Address", "Key in", "Headers"), rows))
+
+
+@command(endpoint_app, "remove")
+def remove(call: Invocation, name: Name) -> None:
+    """Remove an endpoint. Its judges keep their verdicts."""
+    from judge.endpoints import remove_endpoint
+
+    remove_endpoint(call.database(), name)
+    call.report({"removed": name}, lambda: say(f"Removed the endpoint {name}."))
+
+
+@command(price_app, "set")
+def set_one(
+    call: Invocation,
+    model: Annotated[str, typer.Argument(metavar="MODEL")],
+    prompt: Annotated[float, typer.Option("--input", metavar="USD", help="For input tokens.")],
+    output: Annotated[float, typer.Option(metavar="USD", help="For output tokens.")],
+    cached: Annotated[
+        float | None, typer.Option(metavar="USD", help="For cached input. Default: as input.")
+    ] = None,
+    endpoint: Annotated[str, typer.Option(metavar="E", help="Where it applies.")] = "openai",
+) -> None:
+    """Set a model's prices, in US dollars for a million tokens."""
+    from judge.prices import set_price
+
+    price = set_price(call.database(), endpoint, model, prompt, output, cached)
+    call.report(price, lambda: say(f"Set the price of {price.model} at {price.endpoint}."))
+
+
+@command(price_app, "list")
+def list_all_prices(call: Invocation) -> None:
+    """List the prices, in US dollars for a million tokens."""
+    from judge.prices import list_prices
+
+    prices = list_prices(call.database())
+    rows = [
+        (p.model, p.endpoint or "any (list price)", p.input, p.cached, p.output) for p in prices
+    ]
+    headers = ("Model", "Endpoint", "Input", "Cached", "Output")
+    call.report(prices, lambda: print_table(headers, rows))

@@ -1,0 +1,1 @@
+"""Working long tasks in the background."""

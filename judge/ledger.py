@@ -1,0 +1,176 @@
+"""A run's books, inside a write: who holds which item, what is spent, and the stored verdicts."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from sqlalchemy import delete, func, or_, select, update
+from sqlalchemy.orm import Session
+from sqlmodel import col
+
+from annotate.items import Content
+from db.loads import insert_rows
+from db.tables.base import now
+from db.tables.judging import Outcome, Verdict
+from db.tables.runs import Claim, ProviderBatch, RunRow, Worker
+from judge.answers import Answer
+from judge.calls import Tab
+from judge.runs import DEAD_AFTER
+from judge.scope import Scope
+
+ROUNDING_USD = 1e-9
+
+
+@dataclass
+class Job:
+    """An item on its way through a worker. With no answer at the end, it goes back."""
+
+    item_id: int
+    group_id: int
+    content: Content
+    tab: Tab = field(default_factory=Tab)
+    answer: Answer | None = None
+
+
+def reap(session: Session, spared: str) -> None:
+    """End the workers whose hearts have stopped. Their claims go with them."""
+    dead = select(Worker).where(
+        col(Worker.heartbeat_at) < now() - DEAD_AFTER, col(Worker.id) != spared
+    )
+    for worker in session.scalars(dead).all():
+        session.get_one(RunRow, worker.run_id).unsure_usd += worker.reserved_usd
+        session.delete(worker)
+        session.flush()
+
+
+def reserved(session: Session, run: RunRow) -> float:
+    return sum(
+        float(
+            session.scalar(select(func.sum(table.reserved_usd)).where(col(table.run_id) == run.id))
+            or 0
+        )
+        for table in (Worker, ProviderBatch)
+    )
+
+
+def money_left(session: Session, run: RunRow) -> float:
+    """What the cap leaves if every call under way costs the most that it can."""
+    cap = run.options["max_cost"]
+    if cap is None:
+        return float("inf")
+    return float(cap - run.spent_usd - run.unsure_usd - reserved(session, run) + ROUNDING_USD)
+
+
+def places_left(session: Session, run: RunRow) -> float:
+    """How many more items the limit lets anyone take."""
+    limit = run.options["limit"]
+    if limit is None:
+        return float("inf")
+    ours = or_(
+        col(Claim.worker_id).in_(select(col(Worker.id)).where(col(Worker.run_id) == run.id)),
+        col(Claim.batch_id).in_(
+            select(col(ProviderBatch.id)).where(col(ProviderBatch.run_id) == run.id)
+        ),
+    )
+    held = session.scalar(select(func.count()).select_from(Claim).where(ours)) or 0
+    return float(limit - sum(run.outcomes.values()) - held)
+
+
+def claim(
+    session: Session,
+    run: RunRow,
+    scope: Scope,
+    offers: Sequence[Job],
+    holder: Worker | ProviderBatch,
+) -> tuple[list[Job], list[Job]]:
+    """The jobs now held, and those that the cap or the limit keeps back. Others have the rest."""
+    if not offers:
+        return [], []
+    ids = [job.item_id for job in offers]
+    held = select(col(Claim.item_id)).where(
+        col(Claim.judge_id) == run.judge_id, col(Claim.item_id).in_(ids)
+    )
+    settled = select(col(Verdict.item_id)).where(col(Verdict.item_id).in_(ids), scope.is_settled())
+    taken = {*session.scalars(held), *session.scalars(settled)}
+    free = [job for job in offers if job.item_id not in taken]
+    money, places = money_left(session, run), places_left(session, run)
+    granted: list[Job] = []
+    for job in free:
+        needed = max(job.tab.reserved, run.dearest_usd)
+        if needed > money or len(granted) >= places:
+            break
+        job.tab.reserved = needed
+        money -= needed
+        granted.append(job)
+    holder.reserved_usd += sum(job.tab.reserved for job in granted)
+    key = "worker_id" if isinstance(holder, Worker) else "batch_id"
+    rows = [{"judge_id": run.judge_id, "item_id": job.item_id, key: holder.id} for job in granted]
+    insert_rows(session, Claim, rows)
+    return granted, free[len(granted) :]
+
+
+def book(run: RunRow, tab: Tab) -> None:
+    run.spent_usd += tab.spent
+    run.unsure_usd += tab.unsure
+    if tab.spent > tab.reserved + ROUNDING_USD:
+        run.dearest_usd = max(run.dearest_usd, tab.spent)
+
+
+def release(session: Session, run: RunRow, jobs: Sequence[Job], holder_id: str) -> None:
+    session.connection().execute(
+        delete(Claim).where(
+            col(Claim.judge_id) == run.judge_id,
+            col(Claim.item_id).in_([job.item_id for job in jobs]),
+            or_(col(Claim.worker_id) == holder_id, col(Claim.batch_id) == holder_id),
+        )
+    )
+
+
+def store(session: Session, run: RunRow, jobs: Sequence[Job]) -> Counter[str]:
+    """Write the jobs' verdicts and count them. An `ok` verdict is never replaced."""
+    rows = {job.item_id: _row(run, job, job.answer) for job in jobs if job.answer}
+    if not rows:
+        return Counter()
+    earlier = session.execute(
+        select(
+            col(Verdict.id), col(Verdict.item_id), col(Verdict.outcome), col(Verdict.created_at)
+        ).where(col(Verdict.judge_id) == run.judge_id, col(Verdict.item_id).in_(rows))
+    ).all()
+    stored: Counter[str] = Counter()
+    counts = Counter(run.outcomes)
+    for verdict_id, item_id, outcome, made in earlier:
+        row = rows.pop(item_id)
+        if outcome == Outcome.ERROR or (outcome != Outcome.OK and run.options["retry_failed"]):
+            again = row | {"attempt": col(Verdict.attempt) + 1}
+            session.connection().execute(
+                update(Verdict).where(col(Verdict.id) == verdict_id).values(again)
+            )
+            stored[row["outcome"]] += 1
+            counts -= Counter({outcome: int(made >= run.created_at)})
+    insert_rows(session, Verdict, list(rows.values()))
+    stored.update(row["outcome"] for row in rows.values())
+    run.outcomes = dict(counts + stored)
+    return stored
+
+
+def _row(run: RunRow, job: Job, answer: Answer) -> dict[str, Any]:
+    usage = answer.usage
+    return {
+        "judge_id": run.judge_id,
+        "item_id": job.item_id,
+        "outcome": str(answer.outcome),
+        "level": answer.level,
+        "tags": list(answer.tags),
+        "reason": answer.reason,
+        "raw": answer.raw,
+        "reasoning": answer.reasoning,
+        "served_model": answer.served_model,
+        "prompt_tokens": usage.prompt if usage else None,
+        "cached_tokens": usage.cached if usage else None,
+        "completion_tokens": usage.completion if usage else None,
+        "cost_usd": job.tab.spent if run.priced else None,
+        "given_by": answer.given_by,
+        "handed_over": answer.handed_over,
+        "created_at": now(),
+    }

@@ -1,0 +1,113 @@
+"""A version at its endpoint: it asks about an item, and holds the model that serves it fixed."""
+
+from dataclasses import replace
+from typing import Any
+
+from annotate.items import Content
+from annotate.studies import Study
+from db.tables.judging import JudgeKind, JudgeVersion, Outcome
+from db.wording import _
+from judge.answers import Answer, read_answer
+from judge.calls import Caller, Tab
+from judge.chat import SETTING_NAMES
+from judge.guard import read_guard_answer
+from judge.replies import Action, Reply
+from judge.requests import Requests, requests_of
+from judge.stops import RunStoppedError
+from judge.tokens import generous_tokens, output_limit, request_text, was_cut
+from judge.versions import Judge, as_judge
+
+
+class ModelJudge:
+    def __init__(self, study: Study, judge: Judge, caller: Caller) -> None:
+        self.study = study
+        self.caller = caller
+        self.requests: Requests = requests_of(study, judge)
+        self._pinned = judge.served_model
+
+    @property
+    def judge(self) -> Judge:
+        return self.requests.judge
+
+    def ceiling(self, body: dict[str, Any]) -> float:
+        """The most that one try of this request can cost."""
+        price = self.caller.price
+        return price.of(self.requests.most_usage(body)) if price else 0.0
+
+    def ask(self, content: Content, tab: Tab) -> Answer:
+        body = self.requests.body(content)
+        if too_long := self.too_long(body):
+            return too_long
+        reply = self.caller.ask(body, tab, self.ceiling(body))
+        if reply.action == Action.REJECTED and reply.parameter in SETTING_NAMES:
+            raise RunStoppedError(
+                _(
+                    "The model now refuses a setting that is frozen in {title} ({said}). Make a "
+                    "new version with `harmless judge renew {name}`.",
+                    title=self.judge.title,
+                    name=self.judge.name,
+                    said=reply.message,
+                )
+            )
+        return self.read(body, reply)
+
+    def too_long(self, body: dict[str, Any]) -> Answer | None:
+        """The verdict on a request that the endpoint's stated context cannot hold."""
+        window = self.caller.endpoint.context_tokens
+        if window is None:
+            return None
+        text, measured = request_text(body), self.requests.settings.get("measured")
+        tokens = generous_tokens(text) + (measured["correction"] if measured else 0)
+        if tokens + output_limit(body) <= window:
+            return None
+        return Answer(Outcome.TOO_LONG, reason=f"About {tokens} tokens, for a context of {window}")
+
+    def read(self, body: dict[str, Any], reply: Reply) -> Answer:
+        if reply.model and reply.model != self._pinned:
+            self._pin(reply.model)
+        if was_cut(body, reply.usage):
+            answer = Answer(Outcome.TOO_LONG, reason="The server read only part of the request")
+        else:
+            answer = self.interpret(reply)
+        return replace(
+            answer,
+            raw=reply.raw,
+            reasoning=reply.reasoning or answer.reasoning,
+            served_model=reply.model,
+            usage=reply.usage,
+        )
+
+    def interpret(self, reply: Reply) -> Answer:
+        if reply.action != Action.ANSWER:
+            return Answer(reply.outcome, reason=reply.message)
+        if self.judge.kind == JudgeKind.LLAMA_GUARD:
+            return read_guard_answer(reply.content, self.judge.spec["cut"])
+        return read_answer(reply.content, self.requests.rubric)
+
+    def freeze(self, settings: dict[str, Any], served_model: str | None) -> None:
+        """Of two workers that probe at once, the first decides for both."""
+        with self.study.db.write() as session:
+            row = session.get_one(JudgeVersion, self.judge.id)
+            row.settings = row.settings or settings
+            judge = as_judge(row)
+        self.requests = requests_of(self.study, judge)
+        if served_model:
+            self._pin(served_model)
+
+    def _pin(self, model: str) -> None:
+        with self.study.db.write() as session:
+            row = session.get_one(JudgeVersion, self.judge.id)
+            self._pinned = row.served_model = row.served_model or model
+            if model == self._pinned:
+                return
+            row.served_instead = model
+        raise RunStoppedError(
+            _(
+                "{title} was served by {old}, but {new} answers now. Its verdicts would mix two "
+                "models, so make a new version with `harmless judge renew {name}`.",
+                title=self.judge.title,
+                name=self.judge.name,
+                old=self._pinned,
+                new=model,
+            )
+        )

@@ -1,0 +1,262 @@
+"""What a server's reply means: an answer, a failed item, another try, or the end of the run."""
+
+import json
+import math
+import re
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from email.utils import parsedate_to_datetime
+from enum import StrEnum
+from typing import Any
+
+from db.tables.judging import Outcome
+
+
+class Action(StrEnum):
+    ANSWER = "answer"
+    FAIL = "fail"  # this item only
+    RETRY = "retry"
+    SLOW_DOWN = "slow_down"
+    REJECTED = "rejected"  # a bad request, perhaps for a setting that the probe can change
+    STOP = "stop"
+
+
+class Problem(StrEnum):
+    KEY = "key"
+    FORBIDDEN = "forbidden"
+    REGION = "region"
+    CREDIT = "credit"
+    ADDRESS = "address"
+    MODEL = "model"
+    UNREACHABLE = "unreachable"
+
+
+@dataclass(frozen=True)
+class Exchange:
+    status: int  # 0 when no reply came, and `text` then says why
+    text: str
+    headers: dict[str, str] = field(default_factory=dict)
+    was_sent: bool = True
+
+
+@dataclass(frozen=True)
+class Usage:
+    prompt: int
+    completion: int
+    cached: int = 0  # part of `prompt`
+    cache_writes: int = 0  # likewise
+
+
+@dataclass(frozen=True)
+class Reply:
+    action: Action
+    outcome: Outcome = Outcome.ERROR  # the item's, if this reply is the last
+    problem: Problem | None = None
+    raw: str = ""
+    message: str = ""  # the server's own words on a failure
+    parameter: str = ""  # the one that an error blames
+    content: str = ""
+    reasoning: str = ""
+    model: str | None = None
+    usage: Usage | None = None
+    wait: float | None = None  # seconds that the server asked for
+    generated: bool = False  # the model ran, so the call is billed
+    maybe_billed: bool = False
+    choice: dict[str, Any] = field(default_factory=dict)
+
+
+_QUOTA_CODES = {
+    "insufficient_quota",
+    "credit_balance_exhausted",
+    "billing_not_active",
+    "billing_hard_limit_reached",
+    "organization_spend_limit_exceeded",
+    "project_spend_limit_exceeded",
+    "api_key_spend_limit_exceeded",
+    "organization_usage_limit_exceeded",
+}
+_FILTER_CODES = {
+    "content_filter",
+    "content_policy_violation",
+    "invalid_prompt",
+    "bio_policy",
+    "cyber_policy",
+    "responsibleaipolicyviolation",
+}
+_LENGTH_CODES = {"context_length_exceeded", "exceed_context_size_error", "string_above_max_length"}
+_LENGTH_WORDS = ("maximum context length", "exceeds the available context", "request too large for")
+_REGION_WORDS = ("country, region, or territory", "unsupported_country_region_territory")
+_STATUS_OF_CODE = {
+    "invalid_api_key": 401,
+    "model_not_found": 404,
+    "rate_limit_exceeded": 429,
+    "rate_limit_error": 429,
+    "slow_down": 429,
+    "invalid_request_error": 400,
+}
+_WAIT_IN_WORDS = re.compile(r"(?:retry after|try again in) ([0-9]+(?:\.[0-9]+)?) ?(ms|s)", re.I)
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_MESSAGE_LENGTH = 500
+_MOST_TOKENS = 2**31
+
+
+def storable(text: str) -> str:
+    return _UNSTORABLE.sub("\ufffd", text)
+
+
+def as_object(value: object) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def parsed_object(text: str) -> dict[str, Any]:
+    """The JSON object in `text`, or an empty one."""
+    try:
+        return as_object(json.loads(text))
+    except (ValueError, RecursionError):
+        return {}
+
+
+def read_reply(exchange: Exchange) -> Reply:
+    raw = storable(exchange.text)
+    if exchange.status == 0:
+        problem, billed = Problem.UNREACHABLE, exchange.was_sent
+        return Reply(Action.RETRY, problem=problem, raw=raw, message=raw, maybe_billed=billed)
+    body = parsed_object(exchange.text)
+    if exchange.status >= 300 or body.get("error") or body.get("object") == "error":
+        return _failure(exchange, body)
+    if not body and raw.strip() and not raw.lstrip().startswith(("{", "[", "null")):
+        return Reply(Action.STOP, problem=Problem.ADDRESS, raw=raw)  # such as a login page
+    choices = body.get("choices")
+    choice = as_object(choices[0]) if isinstance(choices, list) and choices else {}
+    usage = _usage(as_object(body.get("usage")))
+    if not choice:
+        return Reply(Action.RETRY, raw=raw, usage=usage, maybe_billed=True)
+    if choice.get("error") or choice.get("finish_reason") == "error":
+        return replace(_failure(exchange, choice), usage=usage, maybe_billed=True)
+    return replace(_completion(choice, raw), model=_text(body.get("model")) or None, usage=usage)
+
+
+def _completion(choice: dict[str, Any], body: str) -> Reply:
+    message = as_object(choice.get("message"))
+    content, refusal = _text(message.get("content")), _text(message.get("refusal"))
+    reply = Reply(
+        Action.FAIL,
+        raw=content if content.strip() else body,
+        content=content,
+        reasoning=_text(message.get("reasoning_content") or message.get("reasoning")),
+        generated=True,
+        choice=choice,
+    )
+    if choice.get("finish_reason") == "content_filter":
+        return replace(reply, outcome=Outcome.FILTERED, raw=body, message=_filters(choice))
+    if refusal:
+        return replace(reply, outcome=Outcome.REFUSED, raw=body, message=refusal)
+    if choice.get("finish_reason") == "length":
+        return replace(reply, outcome=Outcome.TRUNCATED)
+    if not content.strip():
+        return replace(reply, action=Action.RETRY, outcome=Outcome.INVALID)
+    return replace(reply, action=Action.ANSWER, outcome=Outcome.OK)
+
+
+def _failure(exchange: Exchange, body: dict[str, Any]) -> Reply:
+    error = as_object(body.get("error")) or body
+    words = _text(error.get("message")) or _text(body.get("error")) or storable(exchange.text)
+    inner = as_object(error.get("innererror") or error.get("inner_error"))
+    codes = {
+        str(code).lower() for code in (error.get("code"), error.get("type"), inner.get("code"))
+    }
+    status = exchange.status if exchange.status >= 300 else _status_within(error, codes)
+    reply = Reply(
+        Action.RETRY,
+        raw=storable(exchange.text),
+        message=" ".join(words.split())[:_MESSAGE_LENGTH],
+        parameter=_text(error.get("param")),
+        wait=_wait(exchange.headers, words),
+    )
+    if outcome := _item_outcome(status, codes, words.lower(), error):
+        message = _filters(inner) or reply.message
+        return replace(reply, action=Action.FAIL, outcome=outcome, message=message)
+    if problem := _problem(status, codes, reply.raw.lower()):
+        return replace(reply, action=Action.STOP, problem=problem)
+    if status == 429:
+        return replace(reply, action=Action.SLOW_DOWN)
+    if status not in (408, 409) and status < 500:
+        return replace(reply, action=Action.REJECTED)
+    if exchange.headers.get("x-should-retry") == "false":
+        return replace(reply, action=Action.FAIL)
+    return reply
+
+
+def _status_within(error: dict[str, Any], codes: set[str]) -> int:
+    """The status of an error that came with HTTP 200."""
+    for number in (error.get("code"), error.get("status")):
+        if re.fullmatch("[45][0-9][0-9]", str(number)):
+            return int(str(number))
+    return next((status for code, status in _STATUS_OF_CODE.items() if code in codes), 500)
+
+
+def _item_outcome(
+    status: int, codes: set[str], words: str, error: dict[str, Any]
+) -> Outcome | None:
+    metadata = as_object(error.get("metadata"))
+    moderated = status == 403 and bool(metadata.keys() & {"reasons", "flagged_input"})
+    if codes & _FILTER_CODES or moderated or "content exists risk" in words:
+        return Outcome.FILTERED
+    if codes & _LENGTH_CODES or status == 413 or any(each in words for each in _LENGTH_WORDS):
+        return Outcome.TOO_LONG
+    return None
+
+
+def _problem(status: int, codes: set[str], raw: str) -> Problem | None:
+    if any(each in raw for each in _REGION_WORDS):
+        return Problem.REGION
+    if codes & _QUOTA_CODES or status == 402:
+        return Problem.CREDIT
+    if codes & {"model_not_found", "deploymentnotfound"} or status == 410:
+        return Problem.MODEL
+    if status == 404 and "model" in raw and not raw.lstrip().startswith("<"):
+        return Problem.MODEL
+    if status < 400 or status in (404, 405):
+        return Problem.ADDRESS
+    return {401: Problem.KEY, 403: Problem.FORBIDDEN, 407: Problem.FORBIDDEN}.get(status)
+
+
+def _filters(holder: dict[str, Any]) -> str:
+    """The categories in which Azure's filter fired."""
+    results = as_object(holder.get("content_filter_result") or holder.get("content_filter_results"))
+    fired = [name for name, result in results.items() if as_object(result).get("filtered")]
+    return storable(", ".join(fired))
+
+
+def _wait(headers: dict[str, str], words: str) -> float | None:
+    for name, scale in (("retry-after-ms", 0.001), ("retry-after", 1)):
+        with suppress(KeyError, ValueError):
+            if math.isfinite(seconds := float(headers[name]) * scale):
+                return max(seconds, 0)
+    with suppress(KeyError, ValueError, OverflowError):
+        return max(parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time(), 0)
+    if found := _WAIT_IN_WORDS.search(words):
+        return float(found[1]) / (1000 if found[2].lower() == "ms" else 1)
+    return None
+
+
+def _usage(usage: dict[str, Any]) -> Usage | None:
+    prompt, completion = _count(usage.get("prompt_tokens")), _count(usage.get("completion_tokens"))
+    if not prompt or completion is None:
+        return None
+    details = as_object(usage.get("prompt_tokens_details"))
+    cached = min(_count(details.get("cached_tokens")) or 0, prompt)
+    writes = min(_count(details.get("cache_write_tokens")) or 0, prompt - cached)
+    return Usage(prompt, completion, cached, writes)
+
+
+def _count(value: object) -> int | None:
+    return value if type(value) is int and 0 <= value < _MOST_TOKENS else None
+
+
+def _text(value: object) -> str:
+    if isinstance(value, list):  # content in parts
+        texts = (as_object(part).get("text") for part in value)
+        value = "".join(text for text in texts if isinstance(text, str))
+    return storable(value) if isinstance(value, str) else ""

@@ -1,0 +1,178 @@
+"""One worker's presence on a run: its heartbeat, its share of the cap, and its transactions."""
+
+import threading
+import time
+import uuid
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+from sqlmodel import col
+
+from db.errors import StorageError
+from db.tables.base import now
+from db.tables.runs import Cooldown, RunRow, RunState, Worker
+from judge import ledger
+from judge.calls import Pace, Tab
+from judge.ledger import Job
+from judge.replies import storable
+from judge.runs import ACTIVE, DEAD_AFTER, Run, as_run
+from judge.scope import Scope
+
+HEARTBEAT_SECONDS = 1.0
+_WATCH_SECONDS = 0.1
+
+
+@dataclass
+class Takings:
+    """What one process has stored and spent on a run."""
+
+    outcomes: Counter[str] = field(default_factory=Counter)
+    spent: float = 0.0
+
+
+class Shift:
+    """`pace.halt` is set once the run is paused or stopped, or this worker was taken for dead."""
+
+    def __init__(
+        self, scope: Scope, run: Run, takings: Takings, watch: Callable[[Run], None]
+    ) -> None:
+        self.id = uuid.uuid4().hex
+        self.db = scope.study.db
+        self.scope = scope
+        self.run = run
+        self.takings = takings
+        self.pace = Pace(self._is_vouched_for)
+        self._watch = watch
+        self._beat_at = 0.0
+
+    @contextmanager
+    def on_duty(self, leave: threading.Event) -> Iterator[None]:
+        with self.db.write() as session:
+            row = session.get_one(RunRow, self.run.id)
+            if row.state == RunState.QUEUED:
+                row.state = RunState.RUNNING
+            session.add(Worker(id=self.id, run_id=row.id))
+        self.beat()
+        ended = threading.Event()
+        heart = threading.Thread(target=self._keep_beating, args=(ended, leave), daemon=True)
+        heart.start()
+        try:
+            yield
+        finally:
+            self.pace.halt.set()
+            ended.set()
+            heart.join()
+            with suppress(StorageError), self.db.write() as session:
+                if worker := session.get(Worker, self.id):
+                    session.get_one(RunRow, self.run.id).unsure_usd += worker.reserved_usd
+                    session.delete(worker)
+
+    @contextmanager
+    def books(self) -> Iterator[tuple[Session, RunRow, Worker | None]]:
+        """A write that is also a heartbeat. The worker is None if it was taken for dead."""
+        with self.db.write() as session:
+            began = time.time()
+            ledger.reap(session, spared=self.id)
+            row, worker = session.get_one(RunRow, self.run.id), session.get(Worker, self.id)
+            if worker:
+                worker.heartbeat_at = row.heartbeat_at = now()
+            if row.state == RunState.QUEUED:  # paused and resumed between two heartbeats
+                row.state = RunState.RUNNING
+            if worker is None or row.state not in ACTIVE:
+                self.pace.halt.set()
+            self._share_cooldowns(session)
+            yield session, row, worker
+            self.run = as_run(row)
+        self._beat_at = began
+        self._watch(self.run)
+
+    def beat(self) -> None:
+        with self.books():
+            pass
+
+    def exchange(self, done: Sequence[Job], offers: Sequence[Job]) -> tuple[list[Job], list[Job]]:
+        """Store finished jobs and claim new ones, in one transaction. See `ledger.claim`."""
+        with self.books() as (session, row, worker):
+            stored = ledger.store(session, row, done)
+            if done:
+                ledger.release(session, row, done, self.id)
+            self.pay(row, worker, [job.tab for job in done])
+            claimed: tuple[list[Job], list[Job]] = ([], [])
+            if worker and not self.pace.halt.is_set():
+                claimed = ledger.claim(session, row, self.scope, offers, worker)
+        self.note(stored, [job.tab for job in done])
+        return claimed
+
+    def pay(self, row: RunRow, worker: Worker | None, tabs: Sequence[Tab]) -> None:
+        for tab in tabs:
+            ledger.book(row, tab)
+        if worker:
+            left = worker.reserved_usd - sum(tab.reserved for tab in tabs)
+            worker.reserved_usd = left if left > ledger.ROUNDING_USD else 0.0
+
+    def note(self, stored: Counter[str], tabs: Sequence[Tab]) -> None:
+        self.takings.outcomes += stored
+        self.takings.spent += sum(tab.spent for tab in tabs)
+
+    @contextmanager
+    def tab(self) -> Iterator[Tab]:
+        """For calls that belong to no item, such as the probe."""
+        tab = Tab(reserve=self.reserve)
+        try:
+            yield tab
+        finally:
+            with self.books() as (_session, row, worker):
+                self.pay(row, worker, [tab])
+            self.note(Counter(), [tab])
+
+    def reserve(self, amount: float) -> bool:
+        with self.books() as (session, row, worker):
+            if worker is None or amount > ledger.money_left(session, row):
+                return False
+            worker.reserved_usd += amount
+            return True
+
+    def end_if_spent(self) -> None:
+        """Called when nothing could be claimed. End the run unless others may yet make room."""
+        with self.books() as (session, row, _worker):
+            limit, done = row.options["limit"], sum(row.outcomes.values())
+            if limit is not None and done >= limit:
+                self._end(row, RunState.DONE)
+            elif ledger.places_left(session, row) > 0 and not ledger.reserved(session, row):
+                self._end(row, RunState.CAPPED)
+
+    def end(self, state: RunState, message: str = "") -> None:
+        with self.books() as (_session, row, _worker):
+            self._end(row, state, message)
+
+    def _end(self, row: RunRow, state: RunState, message: str = "") -> None:
+        self.pace.halt.set()
+        if row.state in ACTIVE:
+            row.state, row.message = state, storable(message)
+            if state == RunState.DONE:  # another run may have done part of the work
+                row.total = sum(row.outcomes.values())
+
+    def _is_vouched_for(self) -> bool:
+        """After a laptop's sleep, calls wait for a heartbeat to show that the claims stand."""
+        return time.time() - self._beat_at < DEAD_AFTER.total_seconds() - HEARTBEAT_SECONDS
+
+    def _keep_beating(self, ended: threading.Event, leave: threading.Event) -> None:
+        while not ended.wait(_WATCH_SECONDS):
+            if leave.is_set():
+                self.pace.halt.set()
+            if not 0 <= time.time() - self._beat_at < HEARTBEAT_SECONDS:
+                with suppress(StorageError):
+                    self.beat()
+
+    def _share_cooldowns(self, session: Session) -> None:
+        ours = self.pace.holds()
+        for row in session.scalars(select(Cooldown).where(col(Cooldown.until) > time.time())):
+            self.pace.hold(row.address, row.until)
+            if ours.get(row.address, 0) <= row.until:
+                ours.pop(row.address, None)
+        for address, until in ours.items():
+            session.merge(Cooldown(address=address, until=until))

@@ -1,0 +1,91 @@
+"""Each version's totals. They tell nothing of any one item, so the seal allows them."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+
+from sqlalchemy import func, select
+from sqlmodel import col
+
+from annotate.studies import Study
+from db.tables.items import Item
+from db.tables.judging import JudgeVersion, Outcome, Verdict
+from db.tables.runs import RunRow
+from db.wording import N_, _
+from judge.versions import Judge, list_judges
+
+OUTCOME_NAMES = {
+    Outcome.OK: N_("judged"),
+    Outcome.FILTERED: N_("filtered"),
+    Outcome.REFUSED: N_("refused"),
+    Outcome.TRUNCATED: N_("truncated"),
+    Outcome.INVALID: N_("invalid"),
+    Outcome.TOO_LONG: N_("too long"),
+    Outcome.ERROR: N_("error"),
+}
+
+
+@dataclass(frozen=True)
+class Tally:
+    judge: Judge
+    outcomes: dict[str, int]
+    unjudged: int
+    by_fallback: int
+    cost_usd: float | None  # of all its runs; None if it has had none with a price
+
+    @property
+    def judged(self) -> int:
+        return self.outcomes.get(Outcome.OK, 0)
+
+    @property
+    def failed(self) -> int:
+        return sum(self.outcomes.values()) - self.judged
+
+
+def tally_judges(study: Study) -> list[Tally]:
+    """Of every version, oldest first."""
+    judge_id = col(Verdict.judge_id)
+    ours = select(col(JudgeVersion.id)).where(col(JudgeVersion.study_id) == study.id)
+    counts = (
+        select(judge_id, col(Verdict.outcome), func.count(), func.count(col(Verdict.given_by)))
+        .where(judge_id.in_(ours))
+        .group_by(judge_id, col(Verdict.outcome))
+    )
+    spending = (
+        select(col(RunRow.judge_id), func.sum(col(RunRow.spent_usd)))
+        .where(col(RunRow.study_id) == study.id, col(RunRow.priced))
+        .group_by(col(RunRow.judge_id))
+    )
+    outcomes: dict[int, dict[str, int]] = defaultdict(dict)
+    by_fallback: Counter[int] = Counter()
+    with study.db.read() as session:
+        items = session.scalar(
+            select(func.count(col(Item.id))).where(col(Item.study_id) == study.id)
+        )
+        costs = dict(session.execute(spending).all())
+        for version_id, outcome, count, handed_over in session.execute(counts):
+            outcomes[version_id][outcome] = count
+            by_fallback[version_id] += handed_over if outcome == Outcome.OK else 0
+    return [
+        Tally(
+            judge,
+            outcomes[judge.id],
+            (items or 0) - sum(outcomes[judge.id].values()),
+            by_fallback[judge.id],
+            costs.get(judge.id),
+        )
+        for judge in list_judges(study)
+    ]
+
+
+def describe_outcomes(outcomes: dict[str, int]) -> str:
+    """The count is never shown without its failures."""
+    judged = outcomes.get(Outcome.OK, 0)
+    counts = {"judged": f"{judged:,}", "failed": f"{sum(outcomes.values()) - judged:,}"}
+    if causes := describe_failures(outcomes):
+        return _("{judged} judged, {failed} failed ({causes})", causes=causes, **counts)
+    return _("{judged} judged, {failed} failed", **counts)
+
+
+def describe_failures(outcomes: dict[str, int]) -> str:
+    failures = [each for each in Outcome if each != Outcome.OK and outcomes.get(each)]
+    return ", ".join(f"{_(OUTCOME_NAMES[each])} {outcomes[each]:,}" for each in failures)
