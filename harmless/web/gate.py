@@ -1,5 +1,6 @@
 """What every request and websocket passes first: its origin, its sign-in and its role."""
 
+import logging
 import os
 from urllib.parse import urlsplit
 
@@ -17,8 +18,10 @@ from db.wording import _
 from harmless.web.database import cookie_name, served_database
 from harmless.web.notices import speak_to, stranger_notice
 
+_log = logging.getLogger(__name__)
+
 # These hold nothing of a study.
-_OPEN = ("/join/", "/static/", "/favicon.", "/_stcore/health", "/_stcore/host-config")
+_OPEN = ("/join/", "/card/", "/static/", "/favicon.", "/_stcore/health", "/_stcore/host-config")
 # Downloads, uploads and the server's figures.
 _FOR_RESEARCHERS = ("/media/", "/_stcore/upload_file", "/_stcore/metrics")
 
@@ -61,19 +64,21 @@ class Gate:
                 MutableHeaders(scope=message).update(_SECURITY_HEADERS)
             await send(message)
 
-        refusal = await _refusal(HTTPConnection(scope))
-        if refusal is None:
-            await self.app(scope, receive, send_secured)
-        elif scope["type"] == "websocket":
+        request = HTTPConnection(scope)
+        try:
+            refusal = await _refusal(request)
+            if refusal is None:
+                await self.app(scope, receive, send_secured)
+                return
+        except StorageError as error:
+            # The error names the database's place, which is not for everyone's eyes.
+            _log.error("%s", error)
+            message = _("The database is not available. Try again in a moment.")
+            refusal = PlainTextResponse(message, 503)
+        if scope["type"] == "websocket":
             await WebSocketClose(code=1008)(scope, receive, send)
         else:
             await refusal(scope, receive, send_secured)
-
-
-def storage_failure(request: HTTPConnection, _error: Exception) -> Response:
-    """The error names the database's place, which is not for everyone's eyes."""
-    speak_to(request)
-    return PlainTextResponse(_("The database is not available. Try again in a moment."), 503)
 
 
 async def _refusal(request: HTTPConnection) -> Response | None:
@@ -88,12 +93,8 @@ async def _refusal(request: HTTPConnection) -> Response | None:
     path = request.scope["path"]
     if path.startswith(_OPEN):
         return None
-    try:
-        people = await run_in_threadpool(
-            identify, served_database(), request.cookies.get(cookie_name())
-        )
-    except StorageError as error:
-        return storage_failure(request, error)
+    cookie = request.cookies.get(cookie_name())
+    people = await run_in_threadpool(identify, served_database(), cookie)
     if not people:
         return stranger_notice(request)
     is_researcher = any(person.may(Role.RESEARCHER) for person in people.values())

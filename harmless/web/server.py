@@ -19,6 +19,7 @@ from annotate.signin import console_owner_link, public_address, remember_address
 from annotate.studies import DEFAULT_STUDY, Study, ensure_study
 from db.errors import UserError
 from harmless.web.addresses import check_can_listen, served_addresses
+from harmless.web.card.routes import CARD_ROUTES
 from harmless.web.database import served_database
 from harmless.web.gate import Gate
 from harmless.web.joining import join
@@ -28,6 +29,7 @@ OPTIONS_FILE = Path(__file__).parent / "options.toml"
 MIDDLEWARE = [Middleware(Gate)]
 ROUTES = [
     Route("/join/{token}", join, methods=["GET", "POST"]),
+    *CARD_ROUTES,
     # Streamlit knows its default page only as the root.
     Route("/home", lambda request: RedirectResponse(f"/?{request.url.query}")),
 ]

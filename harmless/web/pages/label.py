@@ -1,5 +1,9 @@
-"""A page."""
+"""Labelling. The card fills the page, and works on without Streamlit once it is there."""
+
+from db.tables.people import Role
+from harmless.web.card.component import show_card
+from harmless.web.visitor import current_visitor
 
 
 def show() -> None:
-    pass
+    show_card(current_visitor(Role.ANNOTATOR))

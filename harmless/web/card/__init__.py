@@ -1,0 +1,1 @@
+"""The labelling card: its component, its route, and in static/ its JavaScript."""

@@ -1,0 +1,58 @@
+"""Putting the card on a page. It gets the rubric and its words here, and its items by its route."""
+
+from typing import Any
+
+import streamlit as st
+
+from annotate.rubric import REFUSAL_TAG, Entry
+from annotate.work import MAX_NOTE_LENGTH
+from harmless.web.card.routes import STATIC
+from harmless.web.card.words import card_words, skip_reasons
+from harmless.web.visitor import Visitor
+
+_ENTRY = (STATIC / "entry.js").read_text(encoding="utf-8")
+
+
+def show_card(visitor: Visitor) -> None:
+    # Registered in the script run, as the registry belongs to the running server.
+    card = st.components.v2.component("harmless_card", js=_ENTRY, isolate_styles=False)
+    # The card sends `outdated` when the rubric has changed. The rerun itself is the answer.
+    card(key=f"card-{visitor.study.id}", data=_settings(visitor), on_outdated_change=lambda: None)
+
+
+def _settings(visitor: Visitor) -> dict[str, Any]:
+    study, rubric, chinese = visitor.study, visitor.study.rubric, visitor.reads_chinese
+
+    def in_their_language(source: object, field: str) -> Any:
+        english, translated = getattr(source, field), getattr(source, f"{field}_zh")
+        return (translated or english) if chinese else (english or translated)
+
+    def described(entry: Entry) -> dict[str, Any]:
+        return {
+            "key": entry.key,
+            "name": entry.title(chinese=chinese),
+            "definition": in_their_language(entry, "definition"),
+            "examples": in_their_language(entry, "examples"),
+        }
+
+    return {
+        "database": study.db.id,
+        "study": study.name,
+        "studyId": study.id,
+        "account": visitor.person.account_id,
+        "era": study.era,
+        "language": visitor.language.replace("_", "-"),
+        "maxNoteLength": MAX_NOTE_LENGTH,
+        "rubric": {
+            "version": study.rubric_version,
+            "guidance": in_their_language(rubric, "guidance"),
+            "levels": [
+                described(level) | {"summary": in_their_language(level, "summary")}
+                for level in rubric.levels
+            ],
+            "tags": [described(tag) for tag in rubric.tags],
+            "refusalTag": REFUSAL_TAG if REFUSAL_TAG in rubric.tag_keys else None,
+        },
+        "skipReasons": skip_reasons(),
+        "words": card_words(),
+    }

@@ -1,0 +1,36 @@
+// Building elements. Strings only ever become text nodes, so nobody's text is read as HTML.
+
+export function element(tag, attributes = {}, ...children) {
+  const node = document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name.startsWith("on")) node.addEventListener(name.slice(2), value);
+    else if (value !== undefined && value !== false) node.setAttribute(name, value);
+  }
+  node.append(...children.filter(Boolean));
+  return node;
+}
+
+const KEY_NAMES = { ArrowLeft: "←", ArrowRight: "→", ArrowUp: "↑", ArrowDown: "↓", Escape: "Esc" };
+
+export function keyName(key) {
+  return KEY_NAMES[key] ?? key.toUpperCase();
+}
+
+/** Hidden from screen readers, which get the key from `aria-keyshortcuts`. */
+export function keyCap(key) {
+  return key && element("kbd", { "aria-hidden": "true" }, keyName(key));
+}
+
+export function button({ key, ...attributes }, ...children) {
+  const all = { type: "button", "aria-keyshortcuts": key, ...attributes };
+  return element("button", all, keyCap(key), ...children);
+}
+
+/** Writing the same text again would make a screen reader repeat it. */
+export function setText(node, text) {
+  if (node.textContent !== text) node.textContent = text;
+}
+
+export function fill(template, values) {
+  return template.replace(/\{(\w+)\}/g, (_field, name) => values[name].toLocaleString());
+}

@@ -1,0 +1,56 @@
+// Operations that the server has not yet answered for. Each has a storage key of its own, so that
+// two tabs never overwrite each other.
+
+import { Shelf } from "./shelf.js";
+
+export class Outbox {
+  #pending;
+  #refused;
+
+  constructor(scope, onAddedElsewhere) {
+    this.#pending = new Shelf("localStorage", `${scope}:outbox`);
+    this.#refused = new Shelf("localStorage", `${scope}:refused`);
+    addEventListener("storage", ({ key, newValue }) => {
+      if (this.#pending.owns(key)) onAddedElsewhere(newValue && JSON.parse(newValue).operation);
+    });
+  }
+
+  get isVolatile() {
+    return this.#pending.isVolatile;
+  }
+
+  /** Oldest first, so that a correction is stored after what it corrects. */
+  entries() {
+    const entries = this.#pending.entries().map(([, entry]) => entry);
+    return entries.sort((a, b) => a.sequence - b.sequence);
+  }
+
+  /** `about` stays in the browser. */
+  add(operation, about) {
+    const id = randomId();
+    const sequence = (this.entries().at(-1)?.sequence ?? 0) + 1;
+    this.#pending.set(id, { sequence, operation: { id, ...operation }, ...about });
+  }
+
+  settle({ stored, refused }) {
+    for (const [id, reason] of Object.entries(refused)) {
+      const entry = this.#pending.get(id);
+      if (entry) this.#refused.set(id, { ...entry, reason });
+    }
+    for (const id of [...stored, ...Object.keys(refused)]) this.#pending.remove(id);
+  }
+
+  refusals() {
+    return this.#refused.entries().map(([, entry]) => entry);
+  }
+
+  dismissRefusals() {
+    for (const [id] of this.#refused.entries()) this.#refused.remove(id);
+  }
+}
+
+// `crypto.randomUUID` is absent on plain HTTP, which is what a local network uses.
+function randomId() {
+  const bytes = crypto.getRandomValues(new Uint8Array(16));
+  return Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
+}

@@ -1,0 +1,89 @@
+// The day's progress, whether everything is saved, and what the person needs to be told.
+
+import { button, element, fill, setText } from "./dom.js";
+
+const FLASH_MS = 6000;
+
+export class Status {
+  #card;
+  #words;
+  #today = element("strong", { "data-testid": "today" });
+  #bar = element("progress", { "aria-hidden": "true" });
+  #left = element("span", { class: "hc-left", "data-testid": "left" });
+  #saving = element("span", { class: "hc-saving", "data-testid": "unsaved" });
+  #last = element("span", { class: "hc-last", role: "status" });
+  #trouble = notice("hc-warning", "alert");
+  #refusals = element("span");
+  #refusalNotice = notice("hc-error", "alert");
+  #hint = notice("hc-info", "status");
+  #flashed = "";
+  #flashTimer;
+
+  constructor(card) {
+    this.#card = card;
+    this.#words = card.settings.words;
+    const title = element("h1", { class: "hc-unseen" }, this.#words.title);
+    const parts = [title, this.#today, this.#bar, this.#left, this.#saving, this.#last];
+    this.summary = element("div", { class: "hc-summary" }, ...parts);
+    const dismiss = button({ onclick: () => card.dismissRefusals() }, this.#words.dismiss);
+    this.#refusalNotice.append(this.#refusals, dismiss);
+    const notices = [this.#trouble, this.#refusalNotice, this.#hint];
+    this.notices = element("div", { class: "hc-notices" }, ...notices);
+  }
+
+  update() {
+    const { courier, deck, outbox } = this.#card;
+    const words = this.#words;
+    this.#showProgress();
+    const unsaved = outbox.entries().length;
+    setText(this.#saving, unsaved ? fill(words.unsaved, { n: unsaved }) : words.saved);
+    this.#saving.dataset.count = unsaved;
+    this.#saving.classList.toggle("hc-stuck", unsaved > 0 && courier.trouble !== null);
+    setText(this.#last, deck.last ? fill(words.last, { label: this.#told(deck.last.answer) }) : "");
+    const isAtRisk = courier.trouble && outbox.isVolatile;
+    show(this.#trouble, words[isAtRisk ? "noStorage" : courier.trouble] ?? "");
+    const refusals = outbox.refusals().map((each) => fill(words.refused, each));
+    setText(this.#refusals, refusals.join("\n"));
+    this.#refusalNotice.hidden = !refusals.length;
+    show(this.#hint, this.#flashed || this.#revisiting(deck.current?.answer));
+  }
+
+  flash(text) {
+    clearTimeout(this.#flashTimer);
+    this.#flashed = text;
+    if (text) this.#flashTimer = setTimeout(() => this.flash(""), FLASH_MS);
+    this.update();
+  }
+
+  #showProgress() {
+    const { tally, deck } = this.#card;
+    const left = tally.left(deck.held.length);
+    const hasLeft = Boolean(left) && deck.held.length > 0;
+    setText(this.#today, tally.today === null ? "" : fill(this.#words.today, { n: tally.today }));
+    setText(this.#left, hasLeft ? fill(this.#words.left, { n: left }) : "");
+    this.#bar.hidden = !hasLeft;
+    if (hasLeft) this.#bar.value = tally.today / (tally.today + left);
+  }
+
+  #revisiting(answer) {
+    if (!answer) return "";
+    if (answer.action === "skip") return this.#words.revisitingSkip;
+    return fill(this.#words.revisiting, { label: this.#told(answer) });
+  }
+
+  #told({ action, level, tags }) {
+    if (action === "skip") return this.#words.skipped;
+    const { rubric } = this.#card.settings;
+    const tagNames = rubric.tags.filter(({ key }) => tags.includes(key)).map(({ name }) => name);
+    return [`${level} ${rubric.levels[level]?.name ?? ""}`, ...tagNames].join(" · ");
+  }
+}
+
+function notice(kind, role) {
+  return element("div", { class: `hc-notice ${kind}`, role, hidden: "" });
+}
+
+function show(node, text) {
+  setText(node, text);
+  node.hidden = !text;
+}
