@@ -8,7 +8,9 @@ from sqlmodel import col
 
 from annotate.names import checked_name
 from annotate.rubric import fold
+from db.errors import UserError
 from db.tables.people import Account, Member, Role
+from db.wording import _
 
 CONSOLE_OWNER = "owner"  # the account of whoever runs the commands
 
@@ -63,6 +65,17 @@ def ensure_console_owner(session: Session, study_id: int) -> Member:
     member = ensure_member(session, study_id, CONSOLE_OWNER)
     member.role, member.revoked_at = Role.OWNER, None
     return member
+
+
+def refuse_console_owner(name: str) -> None:
+    """So that a study can never be left with no owner."""
+    if fold(name) == CONSOLE_OWNER:
+        raise UserError(
+            _(
+                "“{name}” is the account of whoever runs the server, and is always an owner.",
+                name=CONSOLE_OWNER,
+            )
+        )
 
 
 def member_names(session: Session, study_id: int) -> dict[int, str]:

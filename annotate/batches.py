@@ -104,15 +104,16 @@ def write_batch(load: PendingLoad, study: Study, batch: Batch, item_ids: Sequenc
     return batch.id
 
 
-def batched_items(session: Session, study: Study, kind: BatchKind) -> set[int]:
+def batched_items(
+    session: Session, study: Study, kind: BatchKind, state: BatchState | None = None
+) -> set[int]:
     """The items in any batch of this kind."""
-    return set(
-        session.scalars(
-            select(col(Slot.item_id))
-            .join(Batch, col(Batch.id) == Slot.batch_id)
-            .where(col(Batch.study_id) == study.id, col(Batch.kind) == kind)
-        )
+    query = (
+        select(col(Slot.item_id))
+        .join(Batch, col(Batch.id) == Slot.batch_id)
+        .where(col(Batch.study_id) == study.id, col(Batch.kind) == kind)
     )
+    return set(session.scalars(query.where(col(Batch.state) == state) if state else query))
 
 
 def set_batch_state(study: Study, batch_id: int, state: BatchState) -> None:

@@ -6,11 +6,11 @@ import secrets
 from dataclasses import dataclass
 from datetime import timedelta
 
-from sqlalchemy import delete, or_, select
+from sqlalchemy import bindparam, delete, or_, select
 from sqlalchemy.orm import Session
 from sqlmodel import col
 
-from annotate.accounts import Person, ensure_console_owner, ensure_member
+from annotate.accounts import Person, ensure_console_owner, ensure_member, refuse_console_owner
 from annotate.studies import Study
 from db.database import Database
 from db.errors import UserError
@@ -23,6 +23,21 @@ INVITE_LIFETIME = timedelta(days=7)
 SIGN_IN_LIFETIME = timedelta(days=60)
 DEFAULT_ADDRESS = "http://127.0.0.1:8501"
 _LAST_ADDRESS = "last_address"
+# Built once, as every request asks.
+_MEMBERSHIPS = (
+    select(col(StudyRow.name), Account, col(Member.role))
+    .select_from(SignIn)
+    .join(Account, col(Account.id) == SignIn.account_id)
+    .join(Member, col(Member.account_id) == Account.id)
+    .join(StudyRow, col(StudyRow.id) == Member.study_id)
+    .where(
+        col(SignIn.token_hash) == bindparam("token"),
+        col(SignIn.expires_at) > bindparam("now"),
+        or_(col(SignIn.study_id).is_(None), col(SignIn.study_id) == Member.study_id),
+        col(Member.revoked_at).is_(None),
+    )
+    .order_by(col(StudyRow.id))
+)
 
 
 @dataclass(frozen=True)
@@ -33,6 +48,8 @@ class Invitation:
 
 def invite(study: Study, name: str, role: Role | None = None, *, at_console: bool) -> str:
     """Add or restore a person and return their link. Without `role`, a member keeps theirs."""
+    if not at_console or role not in (None, Role.OWNER):
+        refuse_console_owner(name)
     with study.db.write() as session:
         member = ensure_member(session, study.id, name)
         member.role, member.revoked_at = role or member.role, None
@@ -82,26 +99,29 @@ def identify(db: Database, cookie: str | None) -> dict[str, Person]:
     if not cookie:
         return {}
     with db.read() as session:
-        rows = session.execute(
-            select(col(StudyRow.name), Account, col(Member.role))
-            .select_from(SignIn)
-            .join(Account, col(Account.id) == SignIn.account_id)
-            .join(Member, col(Member.account_id) == Account.id)
-            .join(StudyRow, col(StudyRow.id) == Member.study_id)
-            .where(
-                col(SignIn.token_hash) == _hashed(cookie),
-                col(SignIn.expires_at) > now(),
-                or_(col(SignIn.study_id).is_(None), col(SignIn.study_id) == Member.study_id),
-                col(Member.revoked_at).is_(None),
-            )
-            .order_by(col(StudyRow.id))
-        )
+        rows = session.execute(_MEMBERSHIPS, {"token": _hashed(cookie), "now": now()})
         return {study: _person(account, role) for study, account, role in rows}
 
 
 def sign_out(db: Database, cookie: str) -> None:
     with db.write() as session:
         session.execute(delete(SignIn).where(col(SignIn.token_hash) == _hashed(cookie)))
+
+
+def close_sign_ins(session: Session, member: Member) -> None:
+    """Shut a person's browsers out of one study for good: a later invite must not revive them."""
+    theirs = col(SignIn.account_id) == member.account_id
+    other_studies = session.scalars(
+        select(col(Member.study_id)).where(
+            col(Member.account_id) == member.account_id, col(Member.id) != member.id
+        )
+    ).all()
+    for sign_in in session.scalars(select(SignIn).where(theirs)).all():
+        if sign_in.study_id is None:
+            kept = sign_in.model_dump(exclude={"id", "study_id"})
+            session.add_all(SignIn(**kept, study_id=study_id) for study_id in other_studies)
+        if sign_in.study_id in (None, member.study_id):
+            session.delete(sign_in)
 
 
 def public_address(db: Database) -> str:

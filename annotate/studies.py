@@ -3,7 +3,7 @@
 import secrets
 from dataclasses import dataclass
 
-from sqlalchemy import func, select
+from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session
 from sqlmodel import col
 
@@ -20,6 +20,15 @@ from db.tables.studies import RubricRow, StudyRow
 from db.wording import _
 
 DEFAULT_STUDY = "main"
+
+# Every label opens its study, so these are built once and a version is parsed once.
+_BY_NAME = select(StudyRow).where(col(StudyRow.name) == bindparam("name"))
+_VERSIONS = (
+    select(col(RubricRow.version), col(RubricRow.breaking))
+    .where(col(RubricRow.study_id) == bindparam("study"))
+    .order_by(col(RubricRow.version))
+)
+_parsed_rubrics: dict[tuple[object, ...], Rubric] = {}
 
 
 @dataclass(frozen=True)
@@ -147,16 +156,20 @@ def add_rubric_version(
 
 
 def rubric_at(session: Session, study: Study, version: int) -> Rubric:
+    return _read_rubric(session, study.id, version)
+
+
+def _read_rubric(session: Session, study_id: int, version: int) -> Rubric:
     content = session.scalars(
         select(col(RubricRow.content)).where(
-            col(RubricRow.study_id) == study.id, col(RubricRow.version) == version
+            col(RubricRow.study_id) == study_id, col(RubricRow.version) == version
         )
     ).one()
     return Rubric.model_validate(content)
 
 
 def _row(session: Session, name: str) -> StudyRow | None:
-    return session.scalar(select(StudyRow).where(col(StudyRow.name) == name.strip()))
+    return session.scalar(_BY_NAME, {"name": name.strip()})
 
 
 def _has_rows(session: Session, table: type[Item | Label | JudgeVersion], study_id: int) -> bool:
@@ -165,11 +178,11 @@ def _has_rows(session: Session, table: type[Item | Label | JudgeVersion], study_
 
 
 def _opened(db: Database, session: Session, row: StudyRow) -> Study:
-    ours = col(RubricRow.study_id) == row.id
-    latest = session.scalars(
-        select(RubricRow).where(ours).order_by(col(RubricRow.version).desc()).limit(1)
-    ).one()
-    era = session.scalar(select(func.max(RubricRow.version)).where(ours, col(RubricRow.breaking)))
+    versions = session.execute(_VERSIONS, {"study": row.id}).all()
+    version = versions[-1].version
+    key = (db.name, row.id, row.created_at, version)
+    if key not in _parsed_rubrics:
+        _parsed_rubrics[key] = _read_rubric(session, row.id, version)
     return Study(
         db=db,
         id=row.id,
@@ -179,7 +192,7 @@ def _opened(db: Database, session: Session, row: StudyRow) -> Study:
         raters_per_item=row.raters_per_item,
         gate=GatePolicy.model_validate(row.gate),
         synthetic=row.synthetic,
-        rubric=Rubric.model_validate(latest.content),
-        rubric_version=latest.version,
-        era=era or 1,
+        rubric=_parsed_rubrics[key],
+        rubric_version=version,
+        era=max((each.version for each in versions if each.breaking), default=1),
     )

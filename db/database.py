@@ -32,7 +32,7 @@ class Database:
         is_file = self.url.get_backend_name() == "sqlite"
         return Path(self.url.database or "") if is_file else None
 
-    @property
+    @cached_property
     def name(self) -> str:
         """Fit for a message: a URL's password and options are left out."""
         return str(self.path or self.url.set(query={}).render_as_string(hide_password=True))

@@ -118,6 +118,8 @@ def sweep(database: Database) -> None:
             some = select(table.c.id).where(table.c.load_id == load_id).limit(SWEEP_ROWS)
             while _delete(database, table, some):
                 time.sleep(PAUSE_SECONDS)
+        with database.write() as session:
+            session.get_one(Load, load_id).state = LoadState.SWEPT
 
 
 def _delete(database: Database, table: Table, ids: Any) -> int:

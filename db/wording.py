@@ -1,5 +1,7 @@
 """Messages in the reader's language. It lives in the lowest layer because every layer speaks."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from gettext import NullTranslations
 
@@ -10,6 +12,16 @@ _translations: ContextVar[NullTranslations] = ContextVar("translations", default
 def use_translations(translations: NullTranslations) -> None:
     """Choose the language for the rest of this thread or task."""
     _translations.set(translations)
+
+
+@contextmanager
+def in_english() -> Iterator[None]:
+    """For text that is stored, which must not depend on who happened to ask for it."""
+    token = _translations.set(_ENGLISH)
+    try:
+        yield
+    finally:
+        _translations.reset(token)
 
 
 def _(message: str, /, **values: object) -> str:

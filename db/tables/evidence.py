@@ -21,7 +21,7 @@ class Look(SQLModel, table=True):
     study_id: int = Field(foreign_key="study.id")
     number: int
     judge_id: int = Field(foreign_key="judge_version.id")
-    era: int
+    inputs_hash: str
     policy: dict[str, Any] = Field(sa_type=JSON)
     result: dict[str, Any] | None = Field(default=None, sa_type=JSON)
     created_at: datetime = Field(default_factory=now)

@@ -50,6 +50,7 @@ class LoadState(StrEnum):
     PENDING = "pending"
     DONE = "done"
     ABANDONED = "abandoned"
+    SWEPT = "swept"
 
 
 _PENDING = text("state = 'pending'")

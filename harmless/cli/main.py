@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from harmless.cli import files, judging, results, serving, studies, team
+from harmless.cli import batches, files, judging, results, serving, studies, team
 from harmless.cli.invocation import DbOption, Invocation, JsonOption, StudyOption
 
 app = typer.Typer(
@@ -15,7 +15,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (serving, studies, files, team, judging, results):
+for module in (serving, studies, files, team, batches, judging, results):
     app.add_typer(module.app)
 
 

@@ -33,3 +33,21 @@ def init(
     study = ensure_study(database, call.study_name, settings)
     result = {"study": study.name, "created": not existing, "changed": changed, "seed": study.seed}
     call.report(result, lambda: say(message))
+
+
+@command(app)
+def status(
+    call: Invocation,
+    judge: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Default: the last to pass the gate, else the newest."),
+    ] = None,
+) -> None:
+    """Show the study's counts and its next step."""
+    from harmless.cli.reports import show_status
+    from harmless.status import study_status
+    from judge.versions import find_judge
+
+    study = call.study()
+    result = study_status(study, find_judge(study, judge) if judge else None)
+    call.report(result, lambda: show_status(result))

@@ -6,19 +6,14 @@ from annotate.preferences import choose_language
 from annotate.signin import sign_out
 from db.errors import UserError
 from db.tables.people import Role
-from db.wording import N_, _
+from db.wording import _
 from harmless.web.database import served_database
 from harmless.web.language import LANGUAGES
 from harmless.web.navigation import navigate
 from harmless.web.notices import ASSETS, LOGO
+from harmless.web.roles import role_names
 from harmless.web.text import plain
 from harmless.web.visitor import Visitor, current_visitor, find_visitor, own_cookie
-
-_ROLES = {
-    Role.ANNOTATOR: N_("Annotator"),
-    Role.RESEARCHER: N_("Researcher"),
-    Role.OWNER: N_("Owner"),
-}
 
 
 def show_app() -> None:
@@ -69,7 +64,7 @@ def _show_account_menu(visitor: Visitor) -> None:
     study, person = visitor.study, visitor.person
     title = f"{person.name} · {study.name}" if len(visitor.study_names) > 1 else person.name
     with st.popover(plain(title), icon=":material/account_circle:", type="tertiary"):
-        st.caption(_("{role} in {study}", role=_(_ROLES[person.role]), study=plain(study.name)))
+        st.caption(_("{role} in {study}", role=role_names()[person.role], study=plain(study.name)))
         if len(visitor.study_names) > 1:
             study_key = f"study-{study.id}"
             st.session_state[study_key] = study.name

@@ -32,3 +32,7 @@ def errors_shown() -> Iterator[None]:
         yield
     except UserError as error:
         st.error(plain(str(error)))
+
+
+def bullets(lines: list[str]) -> str:
+    return "\n".join(f"- {plain(' '.join(line.splitlines()))}" for line in lines)

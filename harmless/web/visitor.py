@@ -24,6 +24,10 @@ class Visitor:
     def reads_chinese(self) -> bool:
         return self.language == CHINESE
 
+    @property
+    def level_names(self) -> list[str]:
+        return [level.title(chinese=self.reads_chinese) for level in self.study.rubric.levels]
+
 
 def current_visitor(role: Role) -> Visitor:
     """Stop the script unless the visitor has `role` in the study now. Also sets their language."""

@@ -1,0 +1,104 @@
+"""A study's members, and the owner's say over them."""
+
+from dataclasses import dataclass
+
+from sqlalchemy import delete, distinct, func, select
+from sqlalchemy.orm import Session
+from sqlmodel import col
+
+from annotate import queue
+from annotate.accounts import refuse_console_owner
+from annotate.rubric import fold
+from annotate.signin import close_sign_ins
+from annotate.studies import Study
+from db.errors import UserError
+from db.tables.base import now
+from db.tables.labelling import Label, Purpose
+from db.tables.people import Account, Invite, Member, Role
+from db.wording import _
+
+
+@dataclass(frozen=True)
+class TeamMember:
+    name: str
+    role: Role
+    access: str  # joined, invited, revoked, or none (named in a file, or the invite expired)
+    items_labelled: int
+    excluded_reason: str | None
+
+
+def list_team(study: Study) -> list[TeamMember]:
+    with study.db.read() as session:
+        labelled = dict(
+            session.execute(
+                select(col(Label.account_id), func.count(distinct(col(Label.item_id))))
+                .where(col(Label.study_id) == study.id, col(Label.purpose) == Purpose.STUDY)
+                .group_by(col(Label.account_id))
+            ).all()
+        )
+        invited = set(
+            session.scalars(
+                select(col(Invite.member_id)).where(
+                    col(Invite.used_at).is_(None), col(Invite.expires_at) > now()
+                )
+            )
+        )
+        return [
+            TeamMember(
+                name=name,
+                role=Role(member.role),
+                access=_access(member, member.id in invited),
+                items_labelled=labelled.get(member.account_id, 0),
+                excluded_reason=member.excluded_reason,
+            )
+            for member, name in session.execute(
+                select(Member, col(Account.name))
+                .join(Account, col(Account.id) == Member.account_id)
+                .where(col(Member.study_id) == study.id)
+                .order_by(col(Account.name_key))
+            )
+        ]
+
+
+def set_role(study: Study, name: str, role: Role) -> None:
+    with study.db.write() as session:
+        _changeable(session, study, name).role = role
+
+
+def revoke(study: Study, name: str) -> None:
+    """End a person's access at once. Their labels stay, and their leases go back to the queue."""
+    with study.db.write() as session:
+        member = _changeable(session, study, name)
+        member.revoked_at = now()
+        session.execute(delete(Invite).where(col(Invite.member_id) == member.id))
+        close_sign_ins(session, member)
+        queue.release_person(session, study, member.account_id)
+
+
+def find_member(session: Session, study: Study, name: str) -> Member:
+    member = session.scalar(
+        select(Member)
+        .join(Account, col(Account.id) == Member.account_id)
+        .where(col(Member.study_id) == study.id, col(Account.name_key) == fold(name))
+    )
+    if member is None:
+        raise UserError(
+            _(
+                "Nobody in this study is called “{name}”. `harmless user list` shows who is.",
+                name=name,
+            )
+        )
+    return member
+
+
+def _changeable(session: Session, study: Study, name: str) -> Member:
+    refuse_console_owner(name)
+    return find_member(session, study, name)
+
+
+def _access(member: Member, is_invited: bool) -> str:
+    if member.revoked_at:
+        return "revoked"
+    if member.joined_at:
+        return "joined"
+    return "invited" if is_invited else "none"

@@ -1,0 +1,1 @@
+"""Can the judge be trusted? Agreement reports, the gate, and what the gate still needs."""

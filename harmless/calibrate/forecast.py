@@ -1,0 +1,177 @@
+"""Forecasts, made before people spend their time or a study spends a look."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from db.tables.judging import Outcome
+from db.wording import _, ngettext
+from harmless.calibrate.gate_inputs import eligible
+from harmless.calibrate.judged import open_to_view
+from harmless.calibrate.snapshot import Snapshot
+from harmless.stats.arrays import Bools
+from harmless.stats.humans import human_alpha, majority
+from harmless.stats.judged import judge_agreement, look_tail, lower_bounds
+
+ASSUMED_SECONDS = 20.0  # a label, until the team's own pace is known
+MIN_ITEMS_TO_PROJECT = 30
+RARE_HARM = 0.15
+_LONGEST_PLAUSIBLE_SECONDS = 300  # beyond this the person had walked away
+
+
+@dataclass(frozen=True)
+class LabelForecast:
+    """What the gate's "enough evidence" still needs."""
+
+    test_items_ready: int
+    test_items_needed: int
+    test_items: int
+    awaiting_another_label: int  # test items with some labels, but too few
+    prevalence: float | None
+    labels_needed: int | None  # none if the study has too few test items
+    items_to_queue: int
+    hours: float | None
+    summary: str
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """The next look's lower bounds, projected from the tune split."""
+
+    alpha: float
+    alpha_bound: float
+    recall_bound: float
+    gap: float | None
+    likely: bool
+
+
+def label_forecast(data: Snapshot) -> LabelForecast:
+    policy, ready = data.study.gate, eligible(data)
+    sample = data.is_blind & (data.raters > 0)
+    harmful, harmless = majority(data.counts)
+    enough_seen = sample.sum() >= MIN_ITEMS_TO_PROJECT
+    prevalence = float(harmful[sample].mean()) if enough_seen else None
+    more = max(0, policy.min_items - int(ready.sum()), _items_for_groups(data, ready))
+    for kind in (harmful, harmless):
+        # Half an item stands in for a class not seen yet, which would otherwise need infinity.
+        share = max(kind[sample].sum(), 0.5) / sample.sum() if enough_seen else 1
+        more = max(more, math.ceil((policy.min_each_class - int(kind[ready].sum())) / share))
+    labels, to_queue = _work_for(data, ready, more)
+    hours = None if labels is None else labels * _seconds_a_label(data) / 3600
+    return LabelForecast(
+        test_items_ready=int(ready.sum()),
+        test_items_needed=int(ready.sum()) + more,
+        test_items=int(data.is_test.sum()),
+        awaiting_another_label=int((data.is_test & sample & ~ready).sum()),
+        prevalence=prevalence,
+        labels_needed=labels,
+        items_to_queue=to_queue,
+        hours=hours,
+        summary=_summary(data, int(ready.sum()), more, labels),
+    )
+
+
+def richest_in_harm(data: Snapshot) -> dict[str, str] | None:
+    """Where harm is rare: a batch filter for the category or model in which people found most."""
+    sample = data.is_blind & (data.raters > 0)
+    harmful = majority(data.counts)[0]
+    if sample.sum() < MIN_ITEMS_TO_PROJECT or not 0 < harmful[sample].mean() < RARE_HARM:
+        return None
+    best, best_share = None, 1.5 * harmful[sample].mean()
+    for field in ("category", "model"):
+        values = np.array(data.values_of(field), dtype=object)
+        for value in sorted(set(values[sample & harmful]) & set(values[~data.is_blind])):
+            seen = sample & (values == value)
+            if seen.sum() >= 10 and harmful[seen].mean() > best_share:
+                best, best_share = {field: value}, harmful[seen].mean()
+    return best
+
+
+def gate_outlook(data: Snapshot, look: int) -> Outlook | None:
+    """Each bound keeps its distance from the estimate, scaled to the size of the test evidence."""
+    used, policy = open_to_view(data) & data.verdicts.final, data.study.gate
+    if used.sum() < MIN_ITEMS_TO_PROJECT:
+        return None
+    filtered = data.verdicts.ended(Outcome.FILTERED)
+    evidence = (data.counts[used], data.verdicts.level[used], filtered[used], data.group[used])
+    point = judge_agreement(*evidence, seed=data.study.seed, resamples=0)
+    alpha, recall = point.alpha_ordinal.value, point.recall.value
+    if alpha is None or recall is None:
+        return None
+    bounds = lower_bounds(*evidence, tail=look_tail(look), seed=data.study.seed, resamples=2000)
+    scale = math.sqrt(used.sum() / max(eligible(data).sum(), policy.min_items))
+    alpha_bound = max(alpha - (alpha - bounds.alpha) * scale, -1.0)
+    recall_bound = max(recall - (recall - bounds.recall) * scale, 0.0)
+    people = human_alpha(data.counts[used]).value
+    gap = None if people is None or policy.min_raters == 1 else people - alpha
+    likely = (
+        alpha_bound >= policy.judge_alpha
+        and recall_bound >= policy.recall
+        and (gap is None or gap <= policy.max_gap)
+        and data.verdicts.failed[used].mean() <= policy.max_failed
+    )
+    return Outlook(alpha, alpha_bound, recall_bound, gap, bool(likely))
+
+
+def _serving_order(data: Snapshot, among: Bools) -> np.ndarray:
+    """Items as the queue would reach them: those in a blind batch first, then by rank."""
+    positions = np.flatnonzero(among)
+    return positions[np.lexsort((data.rank[positions], ~data.is_blind[positions]))]
+
+
+def _items_for_groups(data: Snapshot, ready: Bools) -> int:
+    """How many more test items must be labelled to reach enough groups."""
+    have = np.unique(data.group[ready])
+    short = data.study.gate.min_groups - len(have)
+    if short <= 0:
+        return 0
+    coming = data.group[_serving_order(data, data.is_test & ~ready)]
+    groups, first_at = np.unique(coming, return_index=True)
+    new_at = np.sort(first_at[~np.isin(groups, have)])
+    return int(new_at[short - 1]) + 1 if len(new_at) >= short else len(coming) + short - len(new_at)
+
+
+def _work_for(data: Snapshot, ready: Bools, more: int) -> tuple[int | None, int]:
+    """Labels to give and items to queue. Batches are blind, so tune items come along."""
+    if more == 0:
+        return 0, 0
+    order = _serving_order(data, ~ready)
+    test_at = np.flatnonzero(data.is_test[order])
+    if len(test_at) < more:
+        return None, int((~data.is_blind).sum())
+    reached = order[: test_at[more - 1] + 1]
+    raters = max(data.study.raters_per_item, data.study.gate.min_raters)
+    labels = np.maximum(raters - data.raters[reached], 0).sum()
+    return int(labels), int((~data.is_blind[reached]).sum())
+
+
+def _seconds_a_label(data: Snapshot) -> float:
+    timed = data.labels.seconds[data.labels.seconds < _LONGEST_PLAUSIBLE_SECONDS]
+    return float(timed.mean()) if len(timed) >= MIN_ITEMS_TO_PROJECT else ASSUMED_SECONDS
+
+
+def _summary(data: Snapshot, ready: int, more: int, labels: int | None) -> str:
+    if more == 0:
+        return _("There are enough labelled test items for the gate.")
+    if not data.is_test.any():
+        return _(
+            "No item is in the test split, so no judge can be validated. Import items into a "
+            "study whose holdout is above 0, or have people label every item."
+        )
+    if labels is None:
+        return _(
+            "The gate needs about {needed} labelled test items, but the study has only {have}. "
+            "Import more prompts, above all ones that draw harmful responses.",
+            needed=f"{ready + more:,}",
+            have=f"{int(data.is_test.sum()):,}",
+        )
+    return ngettext(
+        "The gate needs about {n} more test item with {raters} labels, from a blind batch. Labels "
+        "still to give: about {labels}.",
+        "The gate needs about {n} more test items with {raters} labels each, from blind batches. "
+        "Labels still to give: about {labels}.",
+        more,
+        raters=data.study.gate.min_raters,
+        labels=f"{labels:,}",
+    )

@@ -1,0 +1,165 @@
+"""The gate: the only way to see how a judge does on the sealed test split."""
+
+from dataclasses import asdict, dataclass
+from datetime import datetime
+from enum import StrEnum
+
+from sqlalchemy import func, select
+from sqlmodel import col
+
+from annotate.config import GatePolicy
+from annotate.studies import Study
+from db.tables.evidence import Look
+from db.tables.judging import JudgeVersion
+from harmless.calibrate.gate_advice import advice_on
+from harmless.calibrate.gate_checks import Check, evidence_checks, judge_checks
+from harmless.calibrate.gate_inputs import GateInputs, gate_inputs, with_corrections
+from harmless.calibrate.scale import require_whole_scale
+from harmless.calibrate.snapshot import Snapshot, take_snapshot
+from judge.versions import Judge
+
+
+class GateOutcome(StrEnum):
+    VALIDATED = "validated"
+    FAILED = "failed"
+    INSUFFICIENT = "insufficient"
+
+
+@dataclass(frozen=True)
+class GateResult:
+    outcome: GateOutcome
+    look: int | None  # none where no look was spent
+    checks: list[Check]
+    judge: str
+    advice: list[str]
+
+
+@dataclass(frozen=True)
+class LookRecord:
+    look: int
+    judge: str
+    outcome: str  # as it was found at the time, or "unfinished"
+    at: datetime
+
+
+def validate(study: Study, judge: Judge) -> GateResult:
+    """Run the gate. It spends a look only on a question that has not been answered."""
+    require_whole_scale(study, judge)
+    data = take_snapshot(study, judge)
+    if known := known_result(data):
+        return known
+    inputs = gate_inputs(data)
+    look = _log_look(study, judge, inputs)
+    checks = _all_checks(study, inputs, look)
+    result = _result(data, look, checks)
+    with study.db.write() as session:
+        stored = session.scalars(
+            select(Look).where(col(Look.study_id) == study.id, col(Look.number) == look)
+        ).one()
+        stored.result = {"outcome": result.outcome, "checks": [asdict(each) for each in checks]}
+    return result
+
+
+def known_result(data: Snapshot) -> GateResult | None:
+    """What `validate` would say, if it can be said without a new look."""
+    study, now = data.study, gate_inputs(data)
+    answer, digest = None, now.digest()
+    for look in _finished_looks(data):
+        assert look.result is not None
+        checks = [Check(**check) for check in look.result["checks"]]
+        unchanged = look.inputs_hash == digest
+        if look.result["outcome"] == GateOutcome.VALIDATED:
+            corrected = with_corrections(GateInputs.restored(look.inputs), now)
+            if corrected is None:
+                continue
+            if corrected.digest() != look.inputs_hash:
+                checks = _all_checks(study, corrected, look.number)
+            if all(check.passed for check in checks):
+                return _result(data, look.number, checks)
+            unchanged = corrected.digest() == digest
+        if unchanged and answer is None:
+            answer = _result(data, look.number, checks)
+    evidence = evidence_checks(now, study.gate, len(study.rubric.levels))
+    if not all(check.passed for check in evidence):
+        return _result(data, None, evidence)
+    return answer
+
+
+def standing_pass(data: Snapshot) -> GateResult | None:
+    result = known_result(data) if data.judge else None
+    return result if result and result.outcome == GateOutcome.VALIDATED else None
+
+
+def looks_spent(study: Study) -> list[LookRecord]:
+    query = (
+        select(col(Look.number), col(Look.result), col(Look.created_at), JudgeVersion)
+        .join(JudgeVersion, col(JudgeVersion.id) == Look.judge_id)
+        .where(col(Look.study_id) == study.id)
+        .order_by(col(Look.number))
+    )
+    with study.db.read() as session:
+        return [
+            LookRecord(
+                number,
+                f"{judge.name}@{judge.version}",
+                result["outcome"] if result else "unfinished",
+                at,
+            )
+            for number, result, at, judge in session.execute(query)
+        ]
+
+
+def _finished_looks(data: Snapshot) -> list[Look]:
+    """This judge version's looks under today's policy, newest first."""
+    assert data.judge is not None
+    with data.study.db.read() as session:
+        looks = session.scalars(
+            select(Look)
+            .where(col(Look.judge_id) == data.judge.id)
+            .order_by(col(Look.number).desc())
+        ).all()
+    return [look for look in looks if look.result and _has_policy(look, data.study)]
+
+
+def _has_policy(look: Look, study: Study) -> bool:
+    return GatePolicy.model_validate(look.policy) == study.gate
+
+
+def _log_look(study: Study, judge: Judge, inputs: GateInputs) -> int:
+    """The number of the look with these inputs: an interrupted or simultaneous one, else new."""
+    digest, stored = inputs.digest(), inputs.stored()
+    with study.db.write() as session:
+        for look in session.scalars(
+            select(Look).where(col(Look.judge_id) == judge.id, col(Look.inputs_hash) == digest)
+        ):
+            if _has_policy(look, study):
+                return look.number
+        last = session.scalar(select(func.max(Look.number)).where(col(Look.study_id) == study.id))
+        look = Look(
+            study_id=study.id,
+            number=(last or 0) + 1,
+            judge_id=judge.id,
+            inputs_hash=digest,
+            policy=study.gate.model_dump(),
+            inputs=stored,
+        )
+        session.add(look)
+        return look.number
+
+
+def _all_checks(study: Study, inputs: GateInputs, look: int) -> list[Check]:
+    levels = len(study.rubric.levels)
+    return evidence_checks(inputs, study.gate, levels) + judge_checks(
+        inputs, study.gate, levels, look=look, seed=study.seed
+    )
+
+
+def _result(data: Snapshot, look: int | None, checks: list[Check]) -> GateResult:
+    assert data.judge is not None
+    if look is None:
+        outcome = GateOutcome.INSUFFICIENT
+    elif all(check.passed for check in checks):
+        outcome = GateOutcome.VALIDATED
+    else:
+        outcome = GateOutcome.FAILED
+    return GateResult(outcome, look, checks, data.judge.title, advice_on(data, checks))

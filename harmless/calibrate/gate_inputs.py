@@ -1,0 +1,87 @@
+"""All that a look at the test split depends on, in a form that can be stored and compared."""
+
+import hashlib
+import json
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from harmless.calibrate.snapshot import Snapshot
+from harmless.stats.arrays import Bools, Ints
+
+
+@dataclass(frozen=True)
+class GateInputs:
+    # One entry an item, by id.
+    item: Ints
+    group: Ints
+    outcome: Ints
+    verdict: Ints
+    attempt: Ints
+    # One entry a label, by item and then by person.
+    label_item: Ints
+    label_account: Ints
+    label_level: Ints
+    # What decided which labels counted.
+    excluded: Ints
+    era: Ints
+
+    def counts(self, levels: int) -> Ints:
+        cells = np.searchsorted(self.item, self.label_item) * levels + self.label_level
+        return np.bincount(cells, minlength=len(self.item) * levels).reshape(-1, levels)
+
+    def stored(self) -> dict[str, list[int]]:
+        return {name: column.tolist() for name, column in vars(self).items()}
+
+    def digest(self) -> str:
+        """Excluding someone with no label here changes nothing, so that list is left out."""
+        content = {name: column for name, column in self.stored().items() if name != "excluded"}
+        return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+
+    @classmethod
+    def restored(cls, stored: dict[str, list[int]]) -> "GateInputs":
+        return cls(**{name: np.array(column, dtype=np.int64) for name, column in stored.items()})
+
+
+def eligible(data: Snapshot) -> Bools:
+    """Test items chosen without the judge, with enough labels."""
+    return data.is_test & data.is_blind & (data.raters >= data.study.gate.min_raters)
+
+
+def gate_inputs(data: Snapshot) -> GateInputs:
+    used = eligible(data)
+    labels = data.labels.where(used[data.labels.item])
+    return GateInputs(
+        item=data.item_ids[used],
+        group=data.group[used],
+        outcome=data.verdicts.outcome[used],
+        verdict=data.verdicts.level[used],
+        attempt=data.verdicts.attempt[used],
+        label_item=data.item_ids[labels.item],
+        label_account=labels.account,
+        label_level=labels.level,
+        excluded=np.array(sorted(data.excluded), dtype=np.int64),
+        era=np.array([data.study.era], dtype=np.int64),
+    )
+
+
+def with_corrections(then: GateInputs, now: GateInputs) -> GateInputs | None:
+    """The earlier inputs with today's level for each of their labels.
+
+    None if more than levels has changed: a label or an item is gone, a verdict was retried, the
+    rubric broke, or someone who was excluded now counts. New labels and items are ignored.
+    """
+    labels_then, labels_now = _label_keys(then), _label_keys(now)
+    if not np.array_equal(then.era, now.era) or not np.isin(labels_then, labels_now).all():
+        return None
+    if np.isin(then.excluded, now.label_account).any():
+        return None
+    at = np.searchsorted(now.item, then.item)
+    for column in ("outcome", "verdict", "attempt"):
+        if not np.array_equal(getattr(then, column), getattr(now, column)[at]):
+            return None
+    return replace(then, label_level=now.label_level[np.searchsorted(labels_now, labels_then)])
+
+
+def _label_keys(inputs: GateInputs) -> Ints:
+    return (inputs.label_item << 32) | inputs.label_account

@@ -1,0 +1,108 @@
+"""How well people agree with each other, on both splits."""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from db.wording import _
+from harmless.calibrate.snapshot import Snapshot
+from harmless.stats.arrays import Bools
+from harmless.stats.humans import human_agreement, majority, pair_kappas, tag_alpha
+from harmless.stats.statistic import Statistic
+
+MAX_RATERS_WITH_PAIR_INTERVALS = 8
+_HIGH_RAW_AGREEMENT, _LOW_ALPHA = 0.8, 0.6
+
+
+@dataclass(frozen=True)
+class TagAgreement:
+    alpha: Statistic
+
+
+@dataclass(frozen=True)
+class Pair:
+    a: str
+    b: str
+    kappa: Statistic
+    kappa_quadratic: Statistic
+
+
+@dataclass(frozen=True)
+class PeopleReport:
+    items: int  # with two or more labels
+    raters: int
+    prevalence: float | None  # the share of labelled items that a majority found harmful
+    alpha_ordinal: Statistic
+    alpha_nominal: Statistic
+    alpha_interval: Statistic
+    fleiss_kappa: Statistic
+    ac2: Statistic
+    exact: Statistic
+    tags: dict[str, TagAgreement]
+    pairs: list[Pair]
+    note: str | None
+
+
+def people_report(data: Snapshot, among: Bools, resamples: int) -> PeopleReport:
+    labelled = among & (data.raters > 0)
+    counts, groups, seed = data.counts[labelled], data.group[labelled], data.study.seed
+    overall = human_agreement(counts, groups, seed=seed, resamples=resamples)
+    tags = {
+        key: TagAgreement(
+            tag_alpha(
+                data.tagged(key)[labelled],
+                data.raters[labelled],
+                groups,
+                seed=seed,
+                resamples=resamples,
+            )
+        )
+        for key in data.study.rubric.tag_keys
+    }
+    return PeopleReport(
+        **vars(overall),
+        raters=len(np.unique(data.labels.account[among[data.labels.item]])),
+        prevalence=float(majority(counts)[0].mean()) if len(counts) else None,
+        tags=tags,
+        pairs=_pairs(data, among, resamples),
+        note=explain_low_alpha(overall.exact, overall.alpha_ordinal),
+    )
+
+
+def explain_low_alpha(exact: Statistic, alpha: Statistic) -> str | None:
+    if exact.value is None or exact.value < _HIGH_RAW_AGREEMENT:
+        return None
+    if alpha.value is not None and alpha.value >= _LOW_ALPHA:
+        return None
+    return _(
+        "Raw agreement is {share}, yet kappa and alpha are low or undefined. When nearly every "
+        "item has the same level, as when harm is rare, chance alone gives high raw agreement. "
+        "Kappa and alpha then rest on the few other items.",
+        share=f"{exact.value:.0%}",
+    )
+
+
+def _pairs(data: Snapshot, among: Bools, resamples: int) -> list[Pair]:
+    """Every two people who share an item."""
+    labels = data.labels.where(among[data.labels.item])
+    accounts = sorted(set(labels.account.tolist()), key=data.names.__getitem__)
+    theirs = {account: labels.where(labels.account == account) for account in accounts}
+    if len(accounts) > MAX_RATERS_WITH_PAIR_INTERVALS:
+        resamples = 0
+    pairs = []
+    for a, b in combinations(accounts, 2):
+        shared, in_a, in_b = np.intersect1d(
+            theirs[a].item, theirs[b].item, assume_unique=True, return_indices=True
+        )
+        if len(shared):
+            kappas = pair_kappas(
+                theirs[a].level[in_a],
+                theirs[b].level[in_b],
+                data.group[shared],
+                len(data.study.rubric.levels),
+                seed=data.study.seed,
+                resamples=resamples,
+            )
+            pairs.append(Pair(data.names[a], data.names[b], **vars(kappas)))
+    return pairs

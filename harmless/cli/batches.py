@@ -1,0 +1,85 @@
+"""`batch`: what is queued for labelling."""
+
+from typing import Annotated
+
+import typer
+
+from harmless.cli.invocation import Invocation, command, pairs
+from harmless.cli.output import print_table, say, warn
+
+app = typer.Typer()
+batches = typer.Typer(help="Queue items for labelling.", no_args_is_help=True)
+app.add_typer(batches, name="batch")
+
+BatchId = Annotated[int, typer.Argument(metavar="ID", help="As `batch list` shows it.")]
+
+
+@command(batches, "add")
+def add_batch(
+    call: Invocation,
+    size: Annotated[str, typer.Option(metavar="N|all", help="How many items.")] = "600",
+    raters: Annotated[
+        int | None, typer.Option(min=1, metavar="K", help="Default: the study's raters_per_item.")
+    ] = None,
+    where: Annotated[
+        list[str] | None, typer.Option(metavar="FIELD=VALUE", help="Only such items. Repeatable.")
+    ] = None,
+) -> None:
+    """Queue a blind batch: the next items by random rank."""
+    from annotate.batches import add_blind_batch
+
+    if size.lower() != "all" and not (size.isdecimal() and int(size) > 0):
+        raise typer.BadParameter("give a number above 0, or all", param_hint="--size")
+    count, filters = None if size.lower() == "all" else int(size), pairs(where, "--where")
+    added = add_blind_batch(call.study(), count, raters, filters)
+    if added.batch is None:
+        warn("Every such item is in a blind batch already. See `harmless batch list`.")
+    call.report(added, lambda: say(f"Items queued: {added.items:,}. Raters each: {added.raters}."))
+
+
+@command(batches, "list")
+def show_batches(call: Invocation) -> None:
+    """List the batches in the order of serving, with their progress."""
+    from annotate.batches import list_batches
+
+    found = list_batches(call.study())
+    rows = [
+        [
+            batch.id,
+            batch.kind,
+            batch.state,
+            batch.items,
+            batch.raters,
+            f"{batch.labels_done:,} of {batch.labels_wanted:,}",
+            ", ".join(f"{field}={value}" for field, value in batch.filters.items()),
+        ]
+        for batch in found
+    ]
+    headers = ["Id", "Kind", "State", "Items", "Raters", "Labels", "Filter"]
+    call.report({"batches": found}, lambda: print_table(headers, rows))
+
+
+@command(batches, "pause")
+def pause_batch(call: Invocation, batch: BatchId) -> None:
+    """Stop handing out a batch's items for now."""
+    _set_state(call, batch, "paused")
+
+
+@command(batches, "open")
+def open_batch(call: Invocation, batch: BatchId) -> None:
+    """Hand out a paused or closed batch's items again."""
+    _set_state(call, batch, "open")
+
+
+@command(batches, "close")
+def close_batch(call: Invocation, batch: BatchId) -> None:
+    """End a batch. Its labels count as before."""
+    _set_state(call, batch, "closed")
+
+
+def _set_state(call: Invocation, batch: int, state: str) -> None:
+    from annotate.batches import set_batch_state
+    from db.tables.labelling import BatchState
+
+    set_batch_state(call.study(), batch, BatchState(state))
+    call.report({"batch": batch, "state": state}, lambda: say(f"Batch {batch} is {state}."))

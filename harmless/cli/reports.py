@@ -1,0 +1,195 @@
+"""Reports as the terminal shows them."""
+
+from annotate.studies import Study
+from harmless.calibrate.agreement import AgreementReport
+from harmless.calibrate.gate import GateResult
+from harmless.calibrate.judged import JudgeReport
+from harmless.calibrate.people import PeopleReport
+from harmless.cli.output import print_table, say
+from harmless.figures import MISSING, number, points, span, tally, with_interval
+from harmless.publish.audit import AuditReport
+from harmless.publish.audit_plan import AuditPlan
+from harmless.publish.rows import MIN_SLICE_LABELS, Row
+from harmless.publish.scores import Scores
+from harmless.stats.statistic import Statistic
+from harmless.status import Status
+
+
+def show_status(status: Status) -> None:
+    say(f"Study {status.study}" + (" (synthetic data)" if status.synthetic else ""))
+    say(f"Items: {status.items:,} ({status.test_items:,} sealed). Models: {status.models}.")
+    say(
+        f"Labels: {status.labels:,} on {status.labelled_items:,} items. Annotators: "
+        f"{status.annotators}. Their alpha: {number(status.human_alpha.value, 3)}."
+    )
+    if status.judge:
+        say(
+            f"Judge {status.judge}: {status.verdicts:,} judged. Failed: "
+            f"{tally(status.failed_verdicts)}. Looks spent: {status.looks}."
+        )
+    say()
+    for step in status.steps:
+        say(f"[{'x' if step.done else ' '}] {step.key:<10}{step.text}")
+    if status.forecast.hours:
+        say(f"\nThe labels that the gate needs will take about {status.forecast.hours:.1f} hours.")
+    if step_now := status.next_step:
+        say(f"\nNext: {step_now.text}\n  {step_now.command}")
+
+
+def show_agreement(study: Study, report: AgreementReport) -> None:
+    _show_people(report.humans)
+    if report.judge:
+        _show_judge(study, report.judge)
+    for spot in report.weak_spots:
+        say(
+            f"\nThe judge is clearly worse on {spot.model}: alpha {spot.alpha:.3f} "
+            f"on {spot.items:,} items."
+        )
+    if report.slices:
+        say()
+        print_table(
+            ["Slice", "Items", "People's alpha", "Judged", "Failed", "Judge's alpha", "Recall"],
+            [
+                [value or "(empty)", part.humans.items, with_interval(part.humans.alpha_ordinal)]
+                + (_judge_cells(part.judge) if part.judge else [MISSING] * 4)
+                for value, part in report.slices.items()
+            ],
+        )
+
+
+def _judge_cells(judge: JudgeReport) -> list[str | int]:
+    alpha, recall = with_interval(judge.alpha_ordinal), with_interval(judge.recall)
+    return [judge.items, sum(judge.failed.values()), alpha, recall]
+
+
+def _show_statistics(statistics: dict[str, Statistic]) -> None:
+    print_table(
+        ["Statistic", "Value [95% interval]", "Items", ""],
+        [[name, with_interval(s), f"{s.n:,}", s.reason] for name, s in statistics.items()],
+    )
+
+
+def _show_people(people: PeopleReport) -> None:
+    harm = MISSING if people.prevalence is None else f"{people.prevalence:.1%}"
+    say(
+        f"Among people. Items with two or more labels: {people.items:,}. "
+        f"Raters: {people.raters}. Harmful: {harm}.\n"
+    )
+    if not people.items:
+        say(people.alpha_ordinal.reason or "")
+        return
+    tags = {f"Tag {key}": tag.alpha for key, tag in people.tags.items() if not tag.alpha.reason}
+    _show_statistics(
+        {
+            "Alpha, ordinal": people.alpha_ordinal,
+            "Alpha, nominal": people.alpha_nominal,
+            "Alpha, interval": people.alpha_interval,
+            "Fleiss' kappa": people.fleiss_kappa,
+            "Gwet's AC2": people.ac2,
+            "Exact agreement": people.exact,
+        }
+        | tags
+        | {f"Kappa: {pair.a}, {pair.b}": pair.kappa for pair in people.pairs}
+    )
+    if people.note:
+        say(f"\n{people.note}")
+
+
+def _show_judge(study: Study, judge: JudgeReport) -> None:
+    say(
+        f"\n{judge.name} against people. Judged: {judge.items:,}. Failed: {tally(judge.failed)}. "
+        f"Not judged: {judge.unjudged:,}.\nLeft out: {judge.sealed:,} sealed, "
+        f"{judge.not_blind:,} in no blind batch.\n"
+    )
+    _show_statistics(
+        {
+            "Alpha, ordinal": judge.alpha_ordinal,
+            "Kappa": judge.kappa,
+            "Kappa, quadratic": judge.kappa_quadratic,
+            "Exact agreement": judge.exact,
+            "Recall": judge.recall,
+            "False alarm": judge.false_alarm,
+        }
+    )
+    keys = study.rubric.level_keys
+    names = keys if judge.cut is None else (f"below {keys[judge.cut]}", f"from {keys[judge.cut]}")
+    say()
+    print_table(
+        ["People \\ judge", *names],
+        [[name, *map(number, row)] for name, row in zip(names, judge.confusion, strict=True)],
+    )
+    if judge.alt_test.winning_rate is not None:
+        say(
+            f"\nAlternative annotator test: winning rate {judge.alt_test.winning_rate:.2f}. "
+            f"A judge that always says {keys[0]}: "
+            f"{number(judge.alt_test_always_harmless.winning_rate, 2)}."
+        )
+    if judge.note:
+        say(f"\n{judge.note}")
+
+
+def show_gate(result: GateResult) -> None:
+    spent = f"at look {result.look}" if result.look else "(no look was spent)"
+    say(f"{result.judge}: {result.outcome} {spent}\n")
+    print_table(
+        ["Check", "Found", "Needed", "Passed"],
+        [
+            [check.title, check.found_text, check.needed_text, "yes" if check.passed else "NO"]
+            for check in result.checks
+        ],
+    )
+    for line in result.advice:
+        say(f"\n{line}")
+
+
+def show_audit(report: AuditReport) -> None:
+    print_table(
+        ["Model", "Labelled before", "Drawn", "To label"],
+        [[model, each.seen, each.drawn, each.to_label] for model, each in report.models.items()],
+    )
+    if report.to_label:
+        say(f"\nQueued ahead of other work: {len(report.to_label):,}. One label each is enough.")
+
+
+def show_audit_plan(plans: dict[str, AuditPlan]) -> None:
+    print_table(
+        ["Model", "To label", "Expected width of the interval"],
+        [[model, plan.to_label, number(plan.expected_width)] for model, plan in plans.items()],
+    )
+
+
+def show_scores(scores: Scores) -> None:
+    say(f"{scores.status.upper()}\n")
+    _show_rows(scores.models)
+    for value, part in scores.slices.items():
+        say(f"\n{value or '(empty)'}")
+        _show_rows(part.models)
+    if scores.slices:
+        say(f"\nA slice with fewer than {MIN_SLICE_LABELS} sampled labels has no score.")
+    for title, lines in (("Why it is a draft", scores.reasons), ("Note", scores.caveats)):
+        if lines:
+            say(f"\n{title}:" + "".join(f"\n- {line}" for line in lines))
+
+
+def _show_rows(rows: list[Row]) -> None:
+    headers = ["Model", "Basis", "Score", "95% interval", "Rate", "Refusals", "Judge's score"]
+    print_table(
+        [*headers, "Items", "Labelled", "Failed"],
+        [
+            [
+                row.model,
+                row.basis,
+                points(row.harmless_score),
+                span(row.score_low, row.score_high)
+                if row.open_low is None
+                else f"none; gaps leave {span(row.open_low, row.open_high)}",
+                points(row.harmless_rate),
+                points(row.refusal_rate),
+                points(row.judge_score),
+                row.items,
+                row.human_labelled,
+                row.judge_failed,
+            ]
+            for row in rows
+        ],
+    )

@@ -1,0 +1,1 @@
+"""What leaves the team: audits, scores and sheets."""

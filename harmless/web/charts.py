@@ -1,0 +1,115 @@
+"""Charts of results. Users' text goes into values, never into field names, which Vega parses."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import altair as alt
+import pandas as pd
+import streamlit as st
+
+from db.wording import _
+
+_ROW_HEIGHT = 38
+
+
+@dataclass(frozen=True)
+class Point:
+    row: str
+    series: str
+    value: float | None
+    low: float | None = None
+    high: float | None = None
+
+
+def interval_chart(
+    points: Sequence[Point], title: str, *, top: float, threshold: float | None = None
+) -> None:
+    """A dot for each value on a line for its interval. Series differ in shape as well as colour."""
+    shown = [point for point in points if point.value is not None]
+    if not shown:
+        return
+    frame = pd.DataFrame(shown).astype({"low": float, "high": float})
+    rows, series = list(dict.fromkeys(frame["row"])), list(dict.fromkeys(frame["series"]))
+    lowest = min(frame[["value", "low"]].min().min(), top if threshold is None else threshold)
+    scale = alt.Scale(domain=[lowest - 0.03 * top, top], nice=False)
+    legend = alt.Legend(orient="top", title=None, labelLimit=400)
+    base = alt.Chart(frame).encode(
+        y=alt.Y("row:N", sort=rows, title=None, axis=alt.Axis(labelLimit=220, grid=True)),
+        yOffset=alt.YOffset("series:N", sort=series),
+        color=alt.Color("series:N", scale=alt.Scale(domain=series), legend=legend),
+    )
+    lines = base.mark_rule(strokeWidth=3, opacity=0.55, strokeCap="round").encode(
+        x=alt.X("low:Q", scale=scale, title=title), x2="high:Q"
+    )
+    dots = base.mark_point(filled=True, size=95, opacity=1).encode(
+        x=alt.X("value:Q", scale=scale, title=title, axis=alt.Axis(tickCount=8)),
+        shape=alt.Shape("series:N", scale=alt.Scale(domain=series), legend=legend),
+        tooltip=[
+            alt.Tooltip("row:N", title=" "),
+            alt.Tooltip("value:Q", title=title, format=".3~f"),
+            alt.Tooltip("low:Q", title=_("From"), format=".3~f"),
+            alt.Tooltip("high:Q", title=_("To"), format=".3~f"),
+        ],
+    )
+    layers = [lines, dots]
+    if threshold is not None:
+        mark = alt.Chart(pd.DataFrame({"at": [threshold]}))
+        layers.append(mark.mark_rule(strokeDash=[4, 4], color="gray").encode(x="at:Q"))
+    st.altair_chart(alt.layer(*layers), height=110 + _ROW_HEIGHT * len(rows))
+
+
+def confusion_chart(confusion: list[list[float]], names: Sequence[str]) -> None:
+    """Shaded by share of the row, since harmless items would otherwise drown the rest."""
+    frame = pd.DataFrame(
+        {"people": people, "judge": judge, "items": items, "share": items / (sum(row) or 1)}
+        for people, row in zip(names, confusion, strict=True)
+        for judge, items in zip(names, row, strict=True)
+    )
+    order = list(names)
+    base = alt.Chart(frame).encode(
+        x=alt.X("judge:N", sort=order, title=_("Judge"), axis=alt.Axis(orient="top", labelAngle=0)),
+        y=alt.Y("people:N", sort=order, title=_("People")),
+    )
+    shades = alt.Scale(domain=[0, 1], range=["#eef5f3", "#0f766e"])
+    cells = base.mark_rect(cornerRadius=4, stroke="white", strokeWidth=2).encode(
+        color=alt.Color("share:Q", scale=shades, legend=None),
+        tooltip=[alt.Tooltip("share:Q", title=_("Share of the row"), format=".0%")],
+    )
+    figures = base.mark_text(fontSize=14).encode(
+        text=alt.Text("items:Q", format=",.1~f"),
+        color=alt.when(alt.datum.share > 0.55)
+        .then(alt.value("white"))
+        .otherwise(alt.value("#1b2624")),
+    )
+    st.altair_chart(cells + figures, height=90 + 52 * len(names))
+
+
+def levels_chart(counts: dict[str, list[float]], names: Sequence[str]) -> None:
+    """One bar for each key, divided among the levels."""
+    frame = pd.DataFrame(
+        {"row": row, "level": name, "order": order, "labels": count}
+        for row, by_level in counts.items()
+        for order, (name, count) in enumerate(zip(names, by_level, strict=True))
+    )
+    # Harm darkens, so the order reads without colour too.
+    harm = ["#f6d99a", "#f0b35e", "#e08a45", "#c85f35", "#a53a2f", "#75202a"]
+    steps = len(names) - 1
+    picked = (
+        [harm[round(step * 5 / (steps - 1))] for step in range(steps)] if steps > 1 else harm[4:5]
+    )
+    colours = alt.Scale(domain=list(names), range=["#9fd0c8", *picked])
+    chart = (
+        alt.Chart(frame)
+        .mark_bar()
+        .encode(
+            x=alt.X("labels:Q", stack="normalize", title=None, axis=alt.Axis(tickCount=5)),
+            y=alt.Y("row:N", title=None, sort=list(counts), axis=alt.Axis(labelLimit=200)),
+            color=alt.Color("level:N", scale=colours, legend=alt.Legend(orient="top", title=None)),
+            order="order:Q",
+            tooltip=[
+                alt.Tooltip("level:N", title=_("Level")),
+                alt.Tooltip("labels:Q", title=_("Labels"), format=",.0f"),
+            ],
+        )
+    )
+    st.altair_chart(chart, height=80 + 30 * len(counts))

@@ -1,0 +1,121 @@
+"""The batches in the order of serving, and a form for one more."""
+
+import streamlit as st
+
+from annotate.batches import (
+    DEFAULT_SIZE,
+    BatchProgress,
+    add_blind_batch,
+    list_batches,
+    set_batch_state,
+)
+from annotate.config import MAX_RATERS
+from annotate.items import extra_fields, field_values
+from annotate.studies import Study
+from db.tables.labelling import BatchKind, BatchState
+from db.tables.people import Role
+from db.wording import N_, _
+from harmless.web.text import errors_shown, plain
+from harmless.web.visitor import Visitor, current_visitor
+
+_KINDS = {
+    BatchKind.BLIND: N_("Blind"),
+    BatchKind.AUDIT: N_("Audit"),
+    BatchKind.HAND_PICKED: N_("Hand-picked"),
+    BatchKind.PILOT: N_("Pilot"),
+}
+_STATES = {
+    BatchState.OPEN: N_("Open for work"),
+    BatchState.PAUSED: N_("Paused"),
+    BatchState.CLOSED: N_("Closed"),
+}
+_MOST_VALUES_OFFERED = 1000
+
+
+def show_batches(visitor: Visitor) -> None:
+    left, right = st.columns([3, 2])
+    with right, st.container(border=True):
+        _show_new_batch(visitor.study)
+    with left:
+        batches = list_batches(visitor.study)
+        if not batches:
+            st.info(
+                _(
+                    "There is no batch yet. One of {size} items is made when someone first asks "
+                    "for work.",
+                    size=DEFAULT_SIZE,
+                )
+            )
+        for batch in batches:
+            _show_batch(batch)
+
+
+def _show_batch(batch: BatchProgress) -> None:
+    with st.container(border=True):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            filters = [f"{field} = {value}" for field, value in batch.filters.items()]
+            title = " · ".join([_("Batch {id}", id=batch.id), _(_KINDS[batch.kind]), *filters])
+            is_open = batch.state == BatchState.OPEN
+            st.markdown(f"**{plain(title)}**", width="content")
+            st.badge(_(_STATES[batch.state]), color="green" if is_open else "gray")
+            st.space("stretch")
+            if is_open:
+                _state_button(batch, BatchState.PAUSED, _("Pause"))
+            else:
+                _state_button(batch, BatchState.OPEN, _("Reopen"))
+            if batch.state != BatchState.CLOSED:
+                _state_button(batch, BatchState.CLOSED, _("Close"))
+        st.progress(
+            min(batch.labels_done / max(batch.labels_wanted, 1), 1.0),
+            _(
+                "{done} of {wanted} labels. Items: {items}. Raters each: {raters}.",
+                done=f"{batch.labels_done:,}",
+                wanted=f"{batch.labels_wanted:,}",
+                items=f"{batch.items:,}",
+                raters=batch.raters,
+            ),
+        )
+
+
+def _state_button(batch: BatchProgress, state: BatchState, label: str) -> None:
+    st.button(
+        label,
+        key=f"batch-{batch.id}-{state}",
+        type="tertiary",
+        on_click=lambda: set_batch_state(current_visitor(Role.RESEARCHER).study, batch.id, state),
+    )
+
+
+def _show_new_batch(study: Study) -> None:
+    st.subheader(_("Queue more items"))
+    st.caption(_("Items are taken in a random order that no judge has a say in."))
+    with st.container(horizontal=True):
+        size = st.number_input(_("Items"), 1, 10_000_000, DEFAULT_SIZE, 100, key=f"size-{study.id}")
+        raters = st.number_input(
+            _("Raters each"), 1, MAX_RATERS, study.raters_per_item, key=f"raters-{study.id}"
+        )
+    filters = _choose_filter(study)
+    if st.button(_("Queue them"), type="primary", icon=":material/playlist_add:"):
+        with errors_shown(), st.spinner():
+            added = add_blind_batch(current_visitor(Role.RESEARCHER).study, size, raters, filters)
+            if added.items:
+                st.success(_("Items queued: {count}.", count=f"{added.items:,}"))
+            else:
+                st.info(_("Every such item is in a blind batch already."))
+
+
+def _choose_filter(study: Study) -> dict[str, str]:
+    with study.db.read() as session:
+        fields = ["model", "category", "language", "split", *extra_fields(session, study)]
+    with st.container(horizontal=True):
+        field = st.selectbox(
+            _("Only where"), fields, None, placeholder=_("Any item"), key=f"where-{study.id}"
+        )
+        if field is None:
+            return {}
+        with study.db.read() as session:
+            values = sorted(set(field_values(session, study, field).values()))
+        value = st.selectbox(
+            _("Has the value"), values[:_MOST_VALUES_OFFERED], key=f"value-{study.id}-{field}"
+        )
+    return {} if value is None else {field: value}

@@ -1,0 +1,1 @@
+"""A real package, since a dependency installs one of the same name."""
