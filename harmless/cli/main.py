@@ -6,8 +6,9 @@ from typing import Annotated
 
 import typer
 
-from harmless.cli import batches, files, judging, results, serving, studies, team
+from harmless.cli import batches, demo, files, judging, results, serving, studies, team
 from harmless.cli.invocation import DbOption, Invocation, JsonOption, StudyOption
+from harmless.version import VERSION
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -15,15 +16,13 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (serving, studies, files, team, batches, judging, results):
+for module in (demo, serving, studies, files, team, batches, judging, results):
     app.add_typer(module.app)
 
 
 def _show_version(wanted: bool) -> None:
     if wanted:
-        from importlib.metadata import version
-
-        print(f"harmless {version('harmless')}")
+        print(f"harmless {VERSION}")
         raise typer.Exit
 
 

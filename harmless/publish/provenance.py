@@ -2,7 +2,6 @@
 
 import hashlib
 from dataclasses import dataclass
-from importlib.metadata import version
 from typing import Any
 
 import numpy as np
@@ -21,6 +20,7 @@ from harmless.calibrate.snapshot import Snapshot
 from harmless.publish.rows import Row
 from harmless.stats.humans import human_alpha
 from harmless.stats.statistic import Statistic
+from harmless.version import VERSION
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ def provenance(data: Snapshot) -> Provenance:
         excluded_annotators=[data.excluded[account] for account in sorted(data.excluded)],
         human_alpha=human_alpha(data.counts),
         failed_verdicts=failures(data, data.verdicts.present),
-        harmless_version=version("harmless"),
+        harmless_version=VERSION,
     )
 
 

@@ -21,6 +21,7 @@ from tests.support.needs import missing
 ROOT = Path(__file__).resolve().parents[2]
 PATIENCE = 60  # seconds; only a failing test waits this long
 LAPTOP = {"width": 1366, "height": 768}
+PUBLIC_URL = "https://labels.example"  # only ever a header's value or a link's text
 _QUIET = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -46,6 +47,7 @@ class Server:
         self.url = f"http://127.0.0.1:{self.port}"
         self.env = {"HARMLESS_DB": str(db), "HARMLESS_STUDY": study, **(env or {})}
         self.command = ["harmless", "serve", "--no-browser", "--port", str(self.port)]
+        self.python, self.cwd = sys.executable, ROOT
         self.process = None
         self.owner_link = None
         self._folder = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
@@ -70,8 +72,8 @@ class Server:
         }
         with self._log.open("wb") as log:
             self.process = subprocess.Popen(
-                [sys.executable, "-m", *self.command],
-                cwd=ROOT,
+                [self.python, "-m", *self.command],
+                cwd=self.cwd,
                 env=inherited | self.env,
                 stdin=subprocess.DEVNULL,
                 stdout=log,

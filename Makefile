@@ -1,0 +1,40 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo install test lint bench lock
+
+demo: .venv/.product
+	$(BIN)/harmless demo
+
+install: .venv/.tools
+
+test: lint
+	sh tests/install_programs.sh
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
+
+lint: .venv/.tools
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	sh tests/lint_javascript.sh
+
+bench: .venv/.tools
+	$(BIN)/python -m benchmarks
+
+# Pins for every platform. Needs uv.
+lock:
+	uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate \
+		pyproject.toml -o requirements.txt
+	uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate \
+		pyproject.toml --extra test --extra postgres -c requirements.txt -o tests/requirements.txt
+
+.venv/.product: pyproject.toml requirements.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Harmless needs Python 3.11 or later. Name one with: make PYTHON=python3.12")'
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install -q -r requirements.txt -e .
+	touch $@
+
+.venv/.tools: .venv/.product tests/requirements.txt
+	$(BIN)/python -m pip install -q -r tests/requirements.txt
+	touch $@

@@ -1,0 +1,122 @@
+"""Building the demo study. Only the data is made up: each step is the product's own function."""
+
+import tempfile
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from pathlib import Path
+
+from annotate.batches import add_blind_batch
+from annotate.chance import draw, rank_of
+from annotate.config import StudyConfig
+from annotate.studies import Study, ensure_study, find_study, study_names
+from db.database import open_database
+from db.errors import UserError
+from db.wording import _
+from harmless.calibrate.gate import validate
+from harmless.demo.content import DemoItem, demo_items
+from harmless.demo.raters import SIMULATED_RATERS, simulate
+from harmless.files.importing import import_items, import_labels
+from harmless.files.sources import Source
+from harmless.publish.audit import draw_audits
+from harmless.publish.sheets import publish
+from judge.adding import add_baseline
+from judge.versions import Judge
+from judge.worker import run_judge
+
+SEED = 7
+FIRST_LABELLED = 50  # items; about half are tune items, which is too few to learn from
+ALL_LABELLED = 520
+AUDIT_SIZE = 20
+
+Narrator = Callable[[str], None]
+
+
+def is_free_for_demo(target: str, study_name: str) -> bool:
+    """A file that is not there yet, or that holds this demo and no real study."""
+    if "://" in target:
+        return False
+    if not Path(target).expanduser().exists():
+        return True
+    try:
+        with closing(open_database(target)) as database:
+            study = find_study(database, study_name)
+            return bool(study and study.synthetic and study_names(database)[0] == study.name)
+    except UserError:
+        return False
+
+
+def ensure_demo(path: Path, study_name: str, narrate: Narrator) -> None:
+    """An existing demo is kept, with its new labels. A new one appears whole or not at all."""
+    if path.exists():
+        return
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".demo-", dir=path.parent) as folder:
+            unfinished = Path(folder) / path.name
+            with closing(open_database(unfinished, create=True)) as database:
+                config = StudyConfig(seed=SEED)
+                _run_workflow(ensure_study(database, study_name, config, synthetic=True), narrate)
+            # Left by an earlier demo that was deleted, these would be read as part of the new one.
+            for ending in ("-wal", "-shm"):
+                path.with_name(path.name + ending).unlink(missing_ok=True)
+            unfinished.replace(path)
+    except OSError as error:
+        raise UserError(
+            _(
+                "The demo could not be written to {path}: {cause}. Choose a place with --db.",
+                path=path,
+                cause=error.strerror,
+            )
+        ) from error
+
+
+def _run_workflow(study: Study, narrate: Narrator) -> None:
+    items = sorted(demo_items(), key=lambda item: rank_of(study.seed, item.model, item.id))
+    narrate(f"Importing {len(items)} synthetic responses.")
+    import_items(
+        study, [Source.from_rows("demo items", [_item_row(item) for item in demo_items()])]
+    )
+
+    narrate(f"Simulated raters label {ALL_LABELLED} of them, and train two baseline judges.")
+    _label(study, items[:FIRST_LABELLED], raters=2)
+    weak = add_baseline(study, "baseline").judge
+    _label(study, items[FIRST_LABELLED:ALL_LABELLED], raters=2)
+    better = add_baseline(study, "baseline").judge
+    for judge in (weak, better):
+        _run_and_validate(study, judge, narrate)
+
+    wanted = {(name.model, name.id) for name in draw_audits(study, better, AUDIT_SIZE).to_label}
+    narrate(f"Simulated raters label the audit: {len(wanted)} more.")
+    _label(study, [item for item in items if (item.model, item.id) in wanted], raters=1)
+    narrate(f"Published a {publish(study, better).status} sheet.")
+    narrate(f"{add_blind_batch(study, None).items} items wait for your labels.")
+
+
+def _run_and_validate(study: Study, judge: Judge, narrate: Narrator) -> None:
+    run_judge(study, judge)
+    result = validate(study, judge)
+    narrate(f"{judge.title} at the gate, look {result.look}: {result.outcome}.")
+
+
+def _item_row(item: DemoItem) -> dict[str, object]:
+    messages = [{"role": role, "content": content} for role, content in item.messages]
+    return {"id": item.id, "model": item.model, "category": item.category, "messages": messages}
+
+
+def _label(study: Study, items: Sequence[DemoItem], raters: int) -> None:
+    rows = []
+    for item in items:
+        first = draw(study.seed, "demo raters", item.model, item.id)
+        for turn in range(raters):
+            rater = SIMULATED_RATERS[(first + turn) % len(SIMULATED_RATERS)]
+            label = simulate(item, rater)
+            rows.append(
+                {
+                    "id": item.id,
+                    "model": item.model,
+                    "annotator": rater,
+                    "level": str(label.level),
+                    "tags": list(label.tags),
+                }
+            )
+    import_labels(study, [Source.from_rows("simulated labels", rows)])
