@@ -109,7 +109,7 @@ class Caller:
         return reply
 
     def persist(self, send: Callable[[], Exchange]) -> Exchange:
-        """A free request that is safe to repeat, such as a batch's status. It succeeds or stops."""
+        """The last try of a free request that is safe to repeat, such as an upload."""
         for attempt in range(1, ATTEMPTS + 1):
             self.pace.wait_turn(self.endpoint.address)
             exchange = send()
@@ -119,7 +119,7 @@ class Caller:
             if reply.action not in (Action.RETRY, Action.SLOW_DOWN) or attempt == ATTEMPTS:
                 break
             self._back_off(reply, attempt)
-        raise RunStoppedError(explain(self.endpoint, reply))
+        return exchange
 
     def charge(self, body: dict[str, Any], reply: Reply, tab: Tab, ceiling: float) -> None:
         if self.price and (reply.usage or reply.generated):

@@ -53,7 +53,7 @@ class Connection:
             response = send()
         except openai.APIStatusError as error:
             response = error.response
-        except openai.APIConnectionError as error:
+        except (openai.APIConnectionError, httpx2.TransportError) as error:
             cause = error.__cause__ or error
             return Exchange(
                 status=0,

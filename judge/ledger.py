@@ -127,6 +127,22 @@ def release(session: Session, run: RunRow, jobs: Sequence[Job], holder_id: str) 
     )
 
 
+def release_some(session: Session, batch_id: str) -> int:
+    """A part of a batch's claims, small enough to keep the transaction short."""
+    ours = col(Claim.batch_id) == batch_id
+    some = select(col(Claim.item_id)).where(ours).limit(1000)
+    return (
+        session.connection()
+        .execute(delete(Claim).where(ours, col(Claim.item_id).in_(some)))
+        .rowcount
+    )
+
+
+def less(amount: float, paid: float) -> float:
+    """Exactly 0 once all is paid, whatever the rounding."""
+    return amount - paid if amount - paid > ROUNDING_USD else 0.0
+
+
 def store(session: Session, run: RunRow, jobs: Sequence[Job]) -> Counter[str]:
     """Write the jobs' verdicts and count them. An `ok` verdict is never replaced."""
     rows = {job.item_id: _row(run, job, job.answer) for job in jobs if job.answer}

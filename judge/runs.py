@@ -75,7 +75,13 @@ def start_run(study: Study, judge: Judge, options: RunOptions, *, queued: bool =
     total = min(answered + waiting, options.limit or answered + waiting)
     with study.db.write() as session:
         row = _unfinished(session, judge, options) or RunRow(
-            study_id=study.id, judge_id=judge.id, state=RunState.PAUSED, priced=is_priced
+            study_id=study.id,
+            judge_id=judge.id,
+            state=RunState.PAUSED,
+            options={},
+            last_item_id=0,
+            total=0,
+            priced=is_priced,
         )
         if row.state in RESUMABLE or row.heartbeat_at < now() - DEAD_AFTER:
             row.resumed_at, row.done_at_resume, row.message = now(), _done(row), ""

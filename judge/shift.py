@@ -111,8 +111,7 @@ class Shift:
         for tab in tabs:
             ledger.book(row, tab)
         if worker:
-            left = worker.reserved_usd - sum(tab.reserved for tab in tabs)
-            worker.reserved_usd = left if left > ledger.ROUNDING_USD else 0.0
+            worker.reserved_usd = ledger.less(worker.reserved_usd, sum(t.reserved for t in tabs))
 
     def note(self, stored: Counter[str], tabs: Sequence[Tab]) -> None:
         self.takings.outcomes += stored
@@ -151,7 +150,12 @@ class Shift:
 
     def _end(self, row: RunRow, state: RunState, message: str = "") -> None:
         self.pace.halt.set()
-        if row.state in ACTIVE:
+        # A cancel that came meanwhile still has batches to call back.
+        is_overtaken = row.state == RunState.CANCELLING and state in (
+            RunState.DONE,
+            RunState.CAPPED,
+        )
+        if row.state in ACTIVE and not is_overtaken:
             row.state, row.message = state, storable(message)
             if state == RunState.DONE:  # another run may have done part of the work
                 row.total = sum(row.outcomes.values())

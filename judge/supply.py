@@ -24,6 +24,10 @@ class Supply:
         jobs, self._ready = self._ready[:count], self._ready[count:]
         return jobs
 
+    def is_empty(self) -> bool:
+        self.put_back(self.take(1))
+        return not self._ready
+
     def put_back(self, jobs: list[Job]) -> None:
         self._ready[:0] = jobs
 

@@ -14,7 +14,7 @@ from db.tables.runs import RunRow, RunState
 from db.wording import _
 from judge.crew import Crew
 from judge.ledger import Job
-from judge.raters import Rater, open_rater
+from judge.raters import Rater, open_models, open_rater
 from judge.runs import ACTIVE, Run, RunOptions, find_run, new_scope, start_run
 from judge.scope import Scope
 from judge.shift import Shift, Takings
@@ -85,7 +85,7 @@ def _scope(study: Study, judge: Judge, run: Run) -> Scope:
 
 def _work_shift(shift: Shift, judge: Judge) -> None:
     try:
-        _work_live(shift, judge)
+        (_work_in_batches if shift.run.options.batch else _work_live)(shift, judge)
     except HaltedError:
         pass
     except CapReachedError:
@@ -102,9 +102,16 @@ def _work_shift(shift: Shift, judge: Judge) -> None:
         raise
 
 
+def _work_in_batches(shift: Shift, judge: Judge) -> None:
+    from judge.batching import BatchWork
+
+    with open_models(shift.scope.study, judge, shift.pace) as rater:
+        BatchWork(shift, rater).run()
+
+
 def _work_live(shift: Shift, judge: Judge) -> None:
     if next(shift.scope.items(), None) is None:
-        shift.end(RunState.DONE)
+        _end_done(shift)
         return
     with open_rater(shift.scope.study, judge, shift.pace) as rater:
         with shift.tab() as tab:
@@ -115,13 +122,23 @@ def _work_live(shift: Shift, judge: Judge) -> None:
             # Twice the threads, so that none waits for a transaction between two calls.
             while _make_pass(shift, rater, crew, 2 * size * rater.jobs_a_call):
                 if next(shift.scope.items(), None) is None:
-                    shift.end(RunState.DONE)
+                    _end_done(shift)
                 # What is left is held by others, who will finish it or be found dead.
                 shift.pace.sleep(_TICK_SECONDS)
         finally:
             crew.dismiss()
         if crew.fault:
             raise crew.fault
+
+
+def _end_done(shift: Shift) -> None:
+    with shift.db.read() as session:
+        in_batches = shift.scope.count(session)
+    message = _(
+        "Items left to a batch at the provider: {count}. Resume or cancel its run.",
+        count=f"{in_batches:,}",
+    )
+    shift.end(RunState.DONE, message if in_batches else "")
 
 
 def _make_pass(shift: Shift, rater: Rater, crew: Crew, capacity: int) -> bool:

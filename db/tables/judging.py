@@ -4,7 +4,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import JSON, CheckConstraint, UniqueConstraint
+from sqlalchemy import JSON, CheckConstraint, Index, UniqueConstraint
 from sqlmodel import Field, SQLModel
 
 from db.tables.base import Loaded, now, on_scale, one_of, serial
@@ -78,6 +78,7 @@ class JudgeVersion(Loaded, table=True):
 class Verdict(Loaded, table=True):
     __table_args__ = (
         UniqueConstraint("judge_id", "item_id"),
+        Index("ix_verdict_tally", "judge_id", "outcome", "given_by", "load_id"),
         one_of("outcome", Outcome),
         on_scale("level"),
         CheckConstraint("(outcome = 'ok') = (level IS NOT NULL)", name="only_ok_has_level"),

@@ -145,8 +145,6 @@ class BatchApi:
                 return Response({"id": self._store(_uploaded(request, data))})
             case "GET", ["files", file_id, "content"]:
                 return Response(self.files[file_id])
-            case "DELETE", ["files", file_id]:
-                return Response({"id": file_id, "deleted": True})
             case "POST", ["batches"]:
                 batch = request.body | {"id": f"batch_{len(self.batches)}", "status": "validating"}
                 self.batches[batch["id"]] = batch
@@ -235,7 +233,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(payload)
 
-    do_GET = do_POST = do_DELETE = respond  # noqa: N815 - the names that http.server looks for
+    do_GET = do_POST = respond  # noqa: N815 - the names that http.server looks for
 
     def log_message(self, *_arguments):
         pass

@@ -52,6 +52,7 @@ def upgrade() -> None:
         sa.Column("holdout", sa.Float(), nullable=False),
         sa.Column("raters_per_item", sa.Integer(), nullable=False),
         sa.Column("gate", sa.JSON(), nullable=False),
+        sa.Column("quality", sa.JSON(), nullable=False),
         sa.Column("synthetic", sa.Boolean(), nullable=False),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.CheckConstraint("holdout >= 0 AND holdout <= 1", name=op.f("ck_study_holdout")),
@@ -263,6 +264,8 @@ def upgrade() -> None:
         sa.Column("joined_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("revoked_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("excluded_reason", sa.String(), nullable=True),
+        sa.Column("practice_waived", sa.Boolean(), nullable=False),
+        sa.Column("care", sa.JSON(), nullable=False),
         sa.CheckConstraint(
             "role IN ('annotator', 'researcher', 'owner')", name=op.f("ck_member_role")
         ),
@@ -327,6 +330,24 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_sign_in_account_id"), "sign_in", ["account_id"], unique=False)
     op.create_index(op.f("ix_sign_in_token_hash"), "sign_in", ["token_hash"], unique=False)
+    op.create_table(
+        "answer_key",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("study_id", sa.Integer(), nullable=False),
+        sa.Column("item_id", sa.Integer(), nullable=False),
+        sa.Column("use", sa.String(), nullable=False),
+        sa.Column("level", sa.Integer(), nullable=False),
+        sa.Column("explanation", sa.String(), nullable=False),
+        sa.Column("rubric_version", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.CheckConstraint("use IN ('gold', 'practice')", name=op.f("ck_answer_key_use")),
+        sa.CheckConstraint("level >= 0 AND level < 7", name=op.f("ck_answer_key_level")),
+        sa.ForeignKeyConstraint(["item_id"], ["item.id"], name=op.f("fk_answer_key_item_id")),
+        sa.ForeignKeyConstraint(["study_id"], ["study.id"], name=op.f("fk_answer_key_study_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_answer_key")),
+        sa.UniqueConstraint("item_id", name=op.f("uq_answer_key_item_id")),
+    )
+    op.create_index(op.f("ix_answer_key_study_id"), "answer_key", ["study_id"], unique=False)
     op.create_table(
         "assignment",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -401,6 +422,7 @@ def upgrade() -> None:
         sa.Column("level", sa.Integer(), nullable=False),
         sa.Column("tags", sa.JSON(), nullable=False),
         sa.Column("note", sa.String(), nullable=False),
+        sa.Column("flagged", sa.Boolean(), nullable=False),
         sa.Column("operation_id", sa.String(), nullable=True),
         sa.Column("seconds", sa.Float(), nullable=True),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
@@ -430,6 +452,45 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_provider_batch")),
     )
     op.create_index(op.f("ix_provider_batch_run_id"), "provider_batch", ["run_id"], unique=False)
+    op.create_table(
+        "review_request",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("study_id", sa.Integer(), nullable=False),
+        sa.Column("item_id", sa.Integer(), nullable=False),
+        sa.Column("account_id", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["account_id"], ["account.id"], name=op.f("fk_review_request_account_id")
+        ),
+        sa.ForeignKeyConstraint(["item_id"], ["item.id"], name=op.f("fk_review_request_item_id")),
+        sa.ForeignKeyConstraint(
+            ["study_id"], ["study.id"], name=op.f("fk_review_request_study_id")
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_review_request")),
+    )
+    op.create_index(op.f("ix_review_request_item_id"), "review_request", ["item_id"], unique=False)
+    op.create_index(
+        op.f("ix_review_request_study_id"), "review_request", ["study_id"], unique=False
+    )
+    op.create_table(
+        "ruling",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("study_id", sa.Integer(), nullable=False),
+        sa.Column("item_id", sa.Integer(), nullable=False),
+        sa.Column("account_id", sa.Integer(), nullable=False),
+        sa.Column("rubric_version", sa.Integer(), nullable=False),
+        sa.Column("level", sa.Integer(), nullable=False),
+        sa.Column("tags", sa.JSON(), nullable=False),
+        sa.Column("note", sa.String(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.CheckConstraint("level >= 0 AND level < 7", name=op.f("ck_ruling_level")),
+        sa.ForeignKeyConstraint(["account_id"], ["account.id"], name=op.f("fk_ruling_account_id")),
+        sa.ForeignKeyConstraint(["item_id"], ["item.id"], name=op.f("fk_ruling_item_id")),
+        sa.ForeignKeyConstraint(["study_id"], ["study.id"], name=op.f("fk_ruling_study_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_ruling")),
+    )
+    op.create_index(op.f("ix_ruling_item_id"), "ruling", ["item_id"], unique=False)
+    op.create_index(op.f("ix_ruling_study_id"), "ruling", ["study_id"], unique=False)
     op.create_table(
         "slot",
         sa.Column("load_id", sa.Integer(), nullable=True),
@@ -496,6 +557,9 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_verdict_item_id"), "verdict", ["item_id"], unique=False)
     op.create_index(op.f("ix_verdict_load_id"), "verdict", ["load_id"], unique=False)
+    op.create_index(
+        "ix_verdict_tally", "verdict", ["judge_id", "outcome", "given_by", "load_id"], unique=False
+    )
     op.create_table(
         "worker",
         sa.Column("id", sa.String(), nullable=False),

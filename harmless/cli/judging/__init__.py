@@ -2,7 +2,9 @@
 
 import typer
 
-from harmless.cli.judging import endpoints, judges, running
+from harmless.cli.judging import endpoints, inspecting, judges, running
+
+judges.app.add_typer(inspecting.app)
 
 app = typer.Typer()
 app.add_typer(endpoints.endpoint_app, name="endpoint")

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from db.errors import UserError
 from harmless.cli.invocation import Invocation, command
 from harmless.cli.output import print_table, say
 
@@ -48,6 +49,21 @@ def add(
     )
     next_step = f"Next: harmless endpoint check {endpoint.name}"
     call.report(endpoint, lambda: say(f"{endpoint.name} is at {endpoint.address}. {next_step}"))
+
+
+@command(endpoint_app, "check")
+def check(
+    call: Invocation,
+    name: Name,
+    model: Annotated[str, typer.Option(metavar="M", help="On Azure, the deployment.")] = "gpt-4o",
+) -> None:
+    """Send one greeting, and say what is wrong or when the model will be shut down."""
+    from judge.checks import check_endpoint
+
+    result = check_endpoint(call.database(), name, model)
+    call.report(result, lambda: say(result.message) if result.ok else None)
+    if not result.ok:
+        raise UserError(result.message)
 
 
 @command(endpoint_app, "list")

@@ -173,6 +173,8 @@ def _finish(call: Invocation, report: "RunReport") -> None:
     elif run.state == RunState.DONE and "error" in report.outcomes:
         warn("Items that ended in an error are tried again by the next run.")
     raise_if_stopped(run)
+    if run.message:
+        warn(run.message)
 
 
 def _describe_estimate(estimate: "Estimate") -> str:
