@@ -37,6 +37,14 @@ class GatePolicy(BaseModel):
         ]
 
 
+class QualityPolicy(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", strict=True)
+
+    practice: bool = False  # whether newcomers start with the practice items
+    pass_mark: float = Field(default=0, ge=0, le=1)  # the share that they must get right
+    gold_every: int = Field(default=20, ge=0)  # one item in so many is gold; 0 for none
+
+
 class StudyConfig(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -48,6 +56,7 @@ class StudyConfig(BaseModel):
     levels: tuple[Level, ...] | None = None
     tags: tuple[Tag, ...] | None = None
     gate: GatePolicy = GatePolicy()
+    quality: QualityPolicy = QualityPolicy()
 
     def rubric(self, base: Rubric | None = None) -> Rubric:
         """`base`, or the default rubric, with the parts that this config replaces."""

@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 from sqlmodel import col
 
 from annotate.accounts import ensure_console_owner
-from annotate.config import GatePolicy, StudyConfig
+from annotate.config import GatePolicy, QualityPolicy, StudyConfig
 from annotate.names import checked_name
 from annotate.rubric import Rubric
 from db.database import Database
@@ -42,6 +42,7 @@ class Study:
     holdout: float
     raters_per_item: int
     gate: GatePolicy
+    quality: QualityPolicy
     synthetic: bool
     rubric: Rubric
     rubric_version: int
@@ -91,6 +92,7 @@ def ensure_study(
                 holdout=config.holdout,
                 raters_per_item=config.raters_per_item,
                 gate=config.gate.model_dump(),
+                quality=config.quality.model_dump(),
                 synthetic=synthetic,
             )
             session.add(row)
@@ -106,7 +108,10 @@ def configure_study(study: Study, config: StudyConfig) -> list[str]:
         row = session.get_one(StudyRow, study.id)
         wanted = config.model_dump(
             include={"seed", "holdout", "raters_per_item"}, exclude_unset=True, exclude_none=True
-        ) | {"gate": row.gate | config.gate.model_dump(exclude_unset=True)}
+        ) | {
+            "gate": row.gate | config.gate.model_dump(exclude_unset=True),
+            "quality": row.quality | config.quality.model_dump(exclude_unset=True),
+        }
         changed = [key for key, value in wanted.items() if value != getattr(row, key)]
         if {"seed", "holdout"} & set(changed) and _has_rows(session, Item, study.id):
             raise UserError(
@@ -191,6 +196,7 @@ def _opened(db: Database, session: Session, row: StudyRow) -> Study:
         holdout=row.holdout,
         raters_per_item=row.raters_per_item,
         gate=GatePolicy.model_validate(row.gate),
+        quality=QualityPolicy.model_validate(row.quality),
         synthetic=row.synthetic,
         rubric=_parsed_rubrics[key],
         rubric_version=version,

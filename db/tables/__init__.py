@@ -1,5 +1,15 @@
 """The schema, a module for each subject. Importing any one registers them all."""
 
-from db.tables import base, evidence, items, judging, labelling, people, runs, studies
+from db.tables import base, evidence, items, judging, labelling, people, review, runs, studies
 
-__all__ = ["base", "evidence", "items", "judging", "labelling", "people", "runs", "studies"]
+__all__ = [
+    "base",
+    "evidence",
+    "items",
+    "judging",
+    "labelling",
+    "people",
+    "review",
+    "runs",
+    "studies",
+]

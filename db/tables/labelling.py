@@ -130,6 +130,7 @@ class Label(Loaded, table=True):
     level: int
     tags: list[str] = Field(sa_type=JSON)
     note: str = ""
+    flagged: bool = False  # "needs a second look"
     # Made by the browser, so that a submit that arrives twice is stored once.
     operation_id: str | None = Field(default=None, unique=True)
     seconds: float | None = None

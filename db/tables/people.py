@@ -2,8 +2,9 @@
 
 from datetime import datetime
 from enum import StrEnum
+from typing import Any
 
-from sqlalchemy import UniqueConstraint
+from sqlalchemy import JSON, UniqueConstraint
 from sqlmodel import Field, SQLModel
 
 from db.tables.base import Loaded, now, one_of, serial
@@ -36,6 +37,8 @@ class Member(Loaded, table=True):
     joined_at: datetime | None = None
     revoked_at: datetime | None = None
     excluded_reason: str | None = None
+    practice_waived: bool = False
+    care: dict[str, Any] = Field(default_factory=dict, sa_type=JSON)  # their own choices
 
 
 class Invite(SQLModel, table=True):

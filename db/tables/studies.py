@@ -30,6 +30,7 @@ class StudyRow(SQLModel, table=True):
     holdout: float
     raters_per_item: int
     gate: dict[str, Any] = Field(sa_type=JSON)
+    quality: dict[str, Any] = Field(default_factory=dict, sa_type=JSON)
     synthetic: bool = False
     created_at: datetime = Field(default_factory=now)
 
