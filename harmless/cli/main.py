@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from harmless.cli import batches, demo, files, judging, results, serving, studies, team
+from harmless.cli import batches, demo, files, judging, results, scoring, serving, studies, team
 from harmless.cli.invocation import DbOption, Invocation, JsonOption, StudyOption
 from harmless.version import VERSION
 
@@ -16,7 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (demo, serving, studies, files, team, batches, judging, results):
+for module in (demo, serving, studies, files, team, batches, judging, results, scoring):
     app.add_typer(module.app)
 
 
