@@ -57,9 +57,9 @@ class Trial:
     filter_rate: float | None
 
 
-def trial_options(size: int = TRIAL_SIZE) -> RunOptions:
+def trial_options(size: int = TRIAL_SIZE, max_cost: float | None = None) -> RunOptions:
     """A trial is a small run on tune items. Its verdicts are kept, so nothing is paid twice."""
-    return RunOptions(split=Split.TUNE.value, limit=size)
+    return RunOptions(split=Split.TUNE.value, limit=size, max_cost=max_cost)
 
 
 def trial_result(study: Study, run: Run) -> Trial:

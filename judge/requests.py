@@ -14,7 +14,7 @@ from judge import chat, guard
 from judge.endpoints import Endpoint, find_endpoint
 from judge.replies import Usage
 from judge.tokens import generous_tokens, output_limit, request_text
-from judge.versions import Judge
+from judge.versions import Judge, fallback_of
 
 CALLING_KINDS = (JudgeKind.CHAT, JudgeKind.LLAMA_GUARD)
 _TOKENS_A_MESSAGE = 16  # for a chat template's own marks
@@ -64,6 +64,27 @@ def requests_of(study: Study, judge: Judge) -> Requests:
         return Requests(judge, rubric, guard.first_settings())
     endpoint = find_endpoint(study.db, judge.spec["endpoint"])
     return Requests(judge, rubric, chat.first_settings(judge.spec, endpoint))
+
+
+def outdated_because(study: Study, judge: Judge) -> str | None:
+    """Why `renew_judge` is called for, if it is."""
+    for each in filter(None, (judge, fallback_of(study, judge))):
+        if each.served_instead:
+            return _(
+                "{title} was served by {old}, but {new} answers now.",
+                title=each.title,
+                old=each.served_model,
+                new=each.served_instead,
+            )
+        is_called = each.kind in CALLING_KINDS
+        if (
+            is_called
+            and find_endpoint(study.db, each.spec["endpoint"]).address != each.spec["address"]
+        ):
+            return _("The endpoint of {title} has a new address.", title=each.title)
+    if judge.rubric_version != study.rubric_version:
+        return _("The rubric has changed, and {title} reads it as it was.", title=judge.title)
+    return None
 
 
 def endpoint_of(study: Study, judge: Judge) -> Endpoint:

@@ -55,6 +55,14 @@ def list_judges(study: Study) -> list[Judge]:
         return [as_judge(row) for row in rows]
 
 
+def judge_titles(study: Study) -> dict[int, str]:
+    """By id, without reading the specs, which hold a baseline's labels."""
+    columns = select(col(JudgeVersion.id), col(JudgeVersion.name), col(JudgeVersion.version))
+    with study.db.read() as session:
+        rows = session.execute(columns.where(col(JudgeVersion.study_id) == study.id))
+        return {judge_id: f"{name}@{version}" for judge_id, name, version in rows}
+
+
 def find_judge(study: Study, title: str) -> Judge:
     """`NAME` is the latest version and `NAME@2` another."""
     numbered = _NUMBERED.fullmatch(title.strip())

@@ -1,6 +1,5 @@
 """`judge try`, `verdicts`, `show` and `prompt`: a close look at a few tune items."""
 
-from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -35,7 +34,7 @@ def try_a_judge(
     from judge.versions import find_judge
 
     study = call.study()
-    options = replace(trial_options(size), max_cost=max_cost)
+    options = trial_options(size, max_cost)
     report = work_here(study, start_run(study, find_judge(study, name), options))
     raise_if_stopped(report.run)
     trial = trial_result(study, report.run)

@@ -67,6 +67,8 @@ def run_a_judge(
         call.report(result, lambda: say(f"{judge.title}: {_describe_estimate(estimate)}"))
         return
     run = start_run(study, judge, options)
+    if judge.rubric_version != study.rubric_version:
+        warn(f"{judge.title} reads the rubric as it was. See `harmless judge renew`.")
     if estimate.items:
         print(f"Run {run.id}: {_describe_estimate(estimate)}", file=sys.stderr)
     _finish(call, work_here(study, run))
@@ -78,10 +80,10 @@ def list_all(call: Invocation) -> None:
     from judge.prices import dollars
     from judge.runs import list_runs
     from judge.tallies import describe_outcomes
-    from judge.versions import list_judges
+    from judge.versions import judge_titles
 
     study = call.study()
-    runs, titles = list_runs(study), {judge.id: judge.title for judge in list_judges(study)}
+    runs, titles = list_runs(study), judge_titles(study)
     rows = [
         (
             run.id,

@@ -1,5 +1,0 @@
-"""A page."""
-
-
-def show() -> None:
-    pass

@@ -1,0 +1,190 @@
+"""Adding a judge, or the next version of one."""
+
+import json
+from collections.abc import Callable
+
+import streamlit as st
+
+from db.tables.judging import JudgeKind
+from db.wording import _
+from harmless.web.pages.judge.running import KIND_NAMES
+from harmless.web.pages.judge.tabs import go_to
+from harmless.web.text import errors_shown, plain
+from harmless.web.visitor import Visitor
+from judge import adding
+from judge.adding import Added, ChatOptions
+from judge.endpoints import list_endpoints
+from judge.guard import LACKS_CHINESE
+from judge.prompts import FIELDS, default_prompt
+from judge.requests import CALLING_KINDS
+from judge.versions import Judge, list_judges
+
+
+def show_adding(visitor: Visitor) -> None:
+    forms = {JudgeKind.CHAT: _chat, JudgeKind.BASELINE: _baseline, JudgeKind.LLAMA_GUARD: _guard}
+    names = {kind: _(KIND_NAMES[kind]) for kind in forms}
+    kind = st.segmented_control(
+        _("Kind"),
+        list(forms),
+        default=JudgeKind.CHAT,
+        required=True,
+        format_func=names.__getitem__,
+        label_visibility="collapsed",
+        key=f"judge-kind-{visitor.study.id}",
+    )
+    with st.container(border=True):
+        forms[kind or JudgeKind.CHAT](visitor)
+
+
+def _chat(visitor: Visitor) -> None:
+    study, judges = visitor.study, list_judges(visitor.study)
+    left, right = st.columns([2, 3], gap="medium")
+    with left:
+        source = _choose_source(visitor, [each for each in judges if each.kind == JudgeKind.CHAT])
+        start = adding.chat_options(source) if source else ChatOptions()
+        # Kept for the session, so that a look at another tab does not cost an edit.
+        key = f"judge-chat-{study.id}-{source.id if source else 0}"
+        name = st.text_input(
+            _("Name"),
+            source.name if source else "gpt",
+            help=_("Under a name that exists, any change makes the next version."),
+            key=f"{key}-name",
+            persist_state="session",
+        )
+        model, endpoint = _ask_model(visitor, start.model, start.endpoint, key)
+        with st.popover(_("More options"), icon=":material/tune:", width="stretch"):
+            temperature, max_tokens, extra, fallback = _ask_settings(start, judges, key)
+    prompt = right.text_area(
+        _("Prompt"),
+        start.prompt or default_prompt(),
+        height=370,
+        key=f"{key}-prompt",
+        persist_state="session",
+    )
+    right.caption(
+        _(
+            "Placeholders: {names}. Harmless fences the item and adds the format of the answer.",
+            names=plain(", ".join("{{" + field + "}}" for field in FIELDS)),
+        )
+    )
+
+    def add() -> Added:
+        settings = (temperature, max_tokens, adding.read_extra(extra), fallback)
+        return adding.add_chat_judge(study, name, ChatOptions(model, endpoint, prompt, *settings))
+
+    with left:
+        _offer(visitor, add)
+
+
+def _choose_source(visitor: Visitor, chat_judges: list[Judge]) -> Judge | None:
+    if not chat_judges:
+        return None
+    by_title, default = {each.title: each for each in reversed(chat_judges)}, _("The defaults")
+    title = st.selectbox(
+        _("Start from"),
+        [*by_title, ""],
+        format_func=lambda title: title or default,
+        key=f"judge-source-{visitor.study.id}-{len(by_title)}",
+        persist_state="session",
+    )
+    return by_title.get(title)
+
+
+def _ask_model(visitor: Visitor, model: str, endpoint: str, key: str) -> tuple[str, str]:
+    names = [each.name for each in list_endpoints(visitor.study.db)]
+    left, right = st.columns(2)
+    return (
+        left.text_input(
+            _("Model"),
+            model,
+            help=_("On Azure, the name of the deployment."),
+            key=f"{key}-model",
+            persist_state="session",
+        ),
+        right.selectbox(
+            _("Endpoint"),
+            names,
+            names.index(endpoint) if endpoint in names else 0,
+            key=f"{key}-endpoint",
+            persist_state="session",
+        ),
+    )
+
+
+def _ask_settings(
+    start: ChatOptions, judges: list[Judge], key: str
+) -> tuple[float, int, str, str | None]:
+    able = [each for each in judges if each.kind in CALLING_KINDS and not each.spec.get("fallback")]
+    titles, none = ["", *(each.title for each in reversed(able))], _("None")
+    fallback = st.selectbox(
+        _("Fallback for filtered and refused items"),
+        titles,
+        titles.index(start.fallback or ""),
+        format_func=lambda title: title or none,
+        key=f"{key}-fallback",
+        persist_state="session",
+    )
+    temperature = st.number_input(
+        _("Temperature"),
+        0.0,
+        2.0,
+        start.temperature,
+        0.1,
+        key=f"{key}-heat",
+        persist_state="session",
+    )
+    max_tokens = st.number_input(
+        _("Longest answer, in tokens"),
+        16,
+        value=start.max_tokens,
+        step=100,
+        key=f"{key}-tokens",
+        persist_state="session",
+    )
+    extra = st.text_input(
+        _("Further request settings, as JSON"),
+        json.dumps(start.extra, ensure_ascii=False) if start.extra else "",
+        placeholder='{"reasoning_effort": "none"}',
+        key=f"{key}-extra",
+        persist_state="session",
+    )
+    return temperature, max_tokens, extra, fallback or None
+
+
+def _baseline(visitor: Visitor) -> None:
+    st.write(
+        _(
+            "The baseline needs no key. It learns from today's labels in the tune split, by the "
+            "characters of each response, and is the floor that a model must beat. Add it again "
+            "after more labelling for a better version."
+        )
+    )
+    name = st.text_input(_("Name"), "baseline", key=f"judge-baseline-{visitor.study.id}", width=320)
+    _offer(visitor, lambda: adding.add_baseline(visitor.study, name))
+
+
+def _guard(visitor: Visitor) -> None:
+    study, key, levels = visitor.study, f"judge-guard-{visitor.study.id}", visitor.level_names
+    st.warning(_(LACKS_CHINESE), icon=":material/translate:")
+    left, right = st.columns(2)
+    name = left.text_input(_("Name"), "guard", key=f"{key}-name")
+    cut = right.selectbox(
+        _("First level that counts as unsafe"),
+        range(1, len(levels)),
+        format_func=levels.__getitem__,
+        key=f"{key}-cut",
+    )
+    model, endpoint = _ask_model(visitor, adding.DEFAULT_GUARD, "", key)
+    if len(levels) > 2:
+        st.caption(_("It can be compared with people at this cut, but cannot carry a score sheet."))
+    _offer(visitor, lambda: adding.add_llama_guard(study, name, model, endpoint, cut))
+
+
+def _offer(visitor: Visitor, add: Callable[[], Added]) -> None:
+    if not st.button(_("Save the judge"), icon=":material/save:", type="primary"):
+        return
+    with errors_shown():
+        added = add()
+        if added.is_new:
+            go_to(visitor, "run", added.judge)
+        st.info(_("Nothing differs from {title}, so it stays.", title=plain(added.judge.title)))

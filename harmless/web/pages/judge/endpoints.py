@@ -1,0 +1,144 @@
+"""Endpoints and prices. They serve every study, so only an owner of every study changes them."""
+
+import pandas as pd
+import streamlit as st
+
+from annotate.signin import identify
+from annotate.studies import study_names
+from db.database import Database
+from db.tables.people import Role
+from db.wording import _
+from harmless.web.text import errors_shown, plain
+from harmless.web.visitor import Visitor, own_cookie
+from judge.adding import DEFAULT_MODEL
+from judge.checks import check_endpoint
+from judge.endpoints import Endpoint, add_endpoint, list_endpoints, read_headers, remove_endpoint
+from judge.prices import list_prices, set_price
+
+
+def show_endpoints(visitor: Visitor) -> None:
+    db = visitor.study.db
+    tables, forms = st.columns([3, 2], gap="medium")
+    with forms:  # first, so that the tables show what a form has just stored
+        if _owns_database(db):
+            _show_forms(db)
+        else:
+            st.info(
+                _(
+                    "Endpoints and prices serve every study in this database, so only an owner of "
+                    "them all can change them."
+                ),
+                icon=":material/lock:",
+            )
+    with tables:
+        _show_tables(db)
+
+
+def _owns_database(db: Database) -> bool:
+    """Whoever sets an endpoint decides where the server's keys are sent."""
+    people = identify(db, own_cookie())
+    return all(name in people and people[name].may(Role.OWNER) for name in study_names(db))
+
+
+def _show_tables(db: Database) -> None:
+    endpoints = pd.DataFrame(
+        {
+            _("Endpoint"): each.name,
+            _("Address"): each.address,
+            _("Key's variable"): each.key_env or "",
+            _("Headers"): ", ".join([*each.headers, *each.header_envs]),
+        }
+        for each in list_endpoints(db)
+    )
+    st.dataframe(endpoints, hide_index=True)
+    st.subheader(_("Prices"))
+    st.caption(_("In US dollars for a million tokens."))
+    prices = pd.DataFrame(
+        {
+            _("Model"): each.model,
+            _("Endpoint"): each.endpoint or _("Any (list price)"),
+            _("Input"): each.input,
+            _("Cached input"): each.cached,
+            _("Output"): each.output,
+        }
+        for each in list_prices(db)
+    )
+    st.dataframe(prices, hide_index=True)
+
+
+def _show_forms(db: Database) -> None:
+    with st.expander(_("Add or replace an endpoint"), icon=":material/add_link:"), errors_shown():
+        _add_form(db)
+    names = [each.name for each in list_endpoints(db)]
+    with (
+        st.expander(_("Check a connection"), True, icon=":material/network_check:"),
+        errors_shown(),
+    ):
+        _check_form(db, names)
+    with st.expander(_("Set a price"), icon=":material/sell:"), errors_shown():
+        _price_form(db, names)
+    with st.expander(_("Remove an endpoint"), icon=":material/link_off:"), errors_shown():
+        with st.form("judge-remove-endpoint", border=False):
+            name = st.selectbox(_("Endpoint"), names, index=None)
+            is_sent = st.form_submit_button(_("Remove"))
+        if is_sent and name:
+            remove_endpoint(db, name)
+            st.rerun()
+
+
+def _add_form(db: Database) -> None:
+    with st.form("judge-add-endpoint", border=False):
+        left, right = st.columns([1, 2])
+        name = left.text_input(_("Name"), placeholder="campus")
+        url = right.text_input(_("Address"), placeholder="http://localhost:8000/v1")
+        left, right = st.columns(2)
+        key_env = left.text_input(
+            _("Key's variable"),
+            placeholder="AZURE_KEY",
+            help=_(
+                "The environment variable of this server that holds the key. Never the key itself."
+            ),
+        )
+        version = right.text_input(_("Azure api-version"), placeholder="2024-10-21")
+        headers = left.text_area(_("Headers"), placeholder="X-Team=safety", height=68)
+        secret_headers = right.text_area(
+            _("Secret headers"), placeholder="X-Token=VARIABLE", height=68
+        )
+        context = st.number_input(
+            _("Context size, if the server cuts requests silently"), 1, value=None, step=1024
+        )
+        is_sent = st.form_submit_button(_("Save the endpoint"), type="primary")
+    if is_sent:
+        both = (read_headers(headers.splitlines()), read_headers(secret_headers.splitlines()))
+        endpoint = add_endpoint(db, Endpoint(name, url, key_env.strip(), version, *both, context))
+        st.success(_("Saved {name}. Check its connection next.", name=plain(endpoint.name)))
+
+
+def _check_form(db: Database, names: list[str]) -> None:
+    with st.form("judge-check-endpoint", border=False):
+        left, right = st.columns(2)
+        name = left.selectbox(_("Endpoint"), names)
+        model = right.text_input(_("Model"), DEFAULT_MODEL)
+        is_sent = st.form_submit_button(_("Send a greeting"))
+    if is_sent:
+        with st.spinner(_("Waiting for the endpoint…")):
+            check = check_endpoint(db, name, model)
+        alert = st.error if not check.ok else st.warning if check.shutdown_date else st.success
+        alert(plain(check.message))
+
+
+def _price_form(db: Database, names: list[str]) -> None:
+    with st.form("judge-set-price", border=False):
+        left, right = st.columns(2)
+        name, model = left.selectbox(_("Endpoint"), names), right.text_input(_("Model"))
+        titles = (_("Input"), _("Cached input"), _("Output"))
+        prompt, cached, output = (
+            column.number_input(title, 0.0, value=None, format="%.3f")
+            for column, title in zip(st.columns(3), titles, strict=True)
+        )
+        is_sent = st.form_submit_button(_("Save the price"))
+    if is_sent and (prompt is None or output is None):
+        st.error(_("Give the prices of input and output, 0 if the model is free."))
+    elif is_sent and prompt is not None and output is not None:
+        price = set_price(db, name, model, prompt, output, cached)
+        st.success(_("Saved the price of {model}.", model=plain(price.model)))

@@ -1,0 +1,111 @@
+"""Runs as they go. Only this part of the page is redrawn meanwhile."""
+
+import math
+
+import streamlit as st
+
+from annotate.studies import Study
+from db.tables.people import Role
+from db.tables.runs import RunState
+from db.wording import N_, _, ngettext
+from harmless.web.clock import local_time
+from harmless.web.text import errors_shown, plain
+from harmless.web.visitor import Visitor, current_visitor
+from judge.prices import dollars
+from judge.runs import ACTIVE, RESUMABLE, Run, cancel_run, list_runs, pause_run, resume_run
+from judge.tallies import describe_outcomes
+from judge.versions import judge_titles
+
+_RECENT = 3
+_STATES = {
+    RunState.QUEUED: (N_("Queued"), "blue"),
+    RunState.RUNNING: (N_("Running"), "blue"),
+    RunState.PAUSED: (N_("Paused"), "orange"),
+    RunState.STOPPED: (N_("Stopped"), "red"),
+    RunState.CANCELLING: (N_("Cancelling"), "gray"),
+    RunState.CANCELLED: (N_("Cancelled"), "gray"),
+    RunState.CAPPED: (N_("Reached its cap"), "orange"),
+    RunState.DONE: (N_("Done"), "green"),
+}
+
+
+def show_runs(visitor: Visitor) -> None:
+    active = _active(list_runs(visitor.study, _RECENT))
+    st.fragment(_show_live, run_every=1 if active else None)(active)
+
+
+def _active(runs: list[Run]) -> set[int]:
+    return {run.id for run in runs if run.state in ACTIVE}
+
+
+def _show_live(were_active: set[int]) -> None:
+    study = current_visitor(Role.RESEARCHER).study
+    runs, titles = list_runs(study, _RECENT), judge_titles(study)
+    if not runs:
+        with st.container(border=True):
+            st.subheader(_("No run yet"), anchor=False)
+            st.caption(
+                _("A run goes on after you close this tab, and resumes if Harmless restarts.")
+            )
+    for run in runs:
+        with st.container(border=True, gap="xsmall"):
+            _show_run(study, run, titles[run.judge_id])
+    if _active(runs) != were_active:
+        st.rerun()  # the totals and the estimate have changed too
+
+
+def _show_run(study: Study, run: Run, title: str) -> None:
+    name, colour = _STATES[run.state]
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown(f"**{plain(title)}** &nbsp; :{colour}-badge[{_(name)}]")
+        st.caption(local_time(run.created_at), width="content")
+    if run.state != RunState.DONE:
+        counts = _("{done} of {total}", done=f"{run.done:,}", total=f"{run.total:,}")
+        text = " · ".join(filter(None, (counts, _time_left(run))))
+        st.progress(run.done / run.total if run.total else 0.0, text=text)
+    st.caption(plain(" · ".join(filter(None, (describe_outcomes(run.outcomes), *_money(run))))))
+    if run.message:
+        (st.error if run.state == RunState.STOPPED else st.warning)(plain(run.message))
+    if run.state in (*ACTIVE, *RESUMABLE) and run.state != RunState.CANCELLING:
+        with errors_shown():
+            _show_controls(study, run)
+
+
+def _show_controls(study: Study, run: Run) -> None:
+    with st.container(horizontal=True):
+        pause = run.state in ACTIVE and st.button(
+            _("Pause"), icon=":material/pause:", key=f"judge-pause-{run.id}"
+        )
+        resume = run.state in RESUMABLE and st.button(
+            _("Resume"), icon=":material/play_arrow:", key=f"judge-resume-{run.id}"
+        )
+        cancel = st.button(_("Cancel"), icon=":material/close:", key=f"judge-cancel-{run.id}")
+    if pause:
+        pause_run(study, run.id)
+    elif resume:
+        resume_run(study, run.id, queued=True)
+    elif cancel:
+        cancel_run(study, run.id)
+    if pause or resume or cancel:
+        st.rerun()
+
+
+def _money(run: Run) -> list[str]:
+    if run.cost_usd is None:
+        return []
+    spent, cap = dollars(run.cost_usd), run.options.max_cost
+    notes = [spent if cap is None else _("{spent} of at most {cap}", spent=spent, cap=dollars(cap))]
+    if run.unsure_usd:
+        notes.append(_("up to {cost} more for unanswered calls", cost=dollars(run.unsure_usd)))
+    return notes
+
+
+def _time_left(run: Run) -> str:
+    if run.options.batch and run.state == RunState.RUNNING:
+        return _("with the provider, for up to a day")
+    if run.seconds_left is None:
+        return ""
+    minutes = max(math.ceil(run.seconds_left / 60), 1)
+    if minutes < 120:
+        return ngettext("about {n} minute left", "about {n} minutes left", minutes)
+    return ngettext("about {n} hour left", "about {n} hours left", round(minutes / 60))

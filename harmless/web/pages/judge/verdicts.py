@@ -1,0 +1,107 @@
+"""A version's latest verdicts on tune items, each with its raw reply and its exact request."""
+
+import pandas as pd
+import streamlit as st
+
+from db.tables.judging import Outcome
+from db.wording import _
+from harmless.jsontext import to_json
+from harmless.web.pages.judge.tabs import choose_version
+from harmless.web.text import errors_shown, plain, show_text
+from harmless.web.visitor import Visitor
+from judge.inspecting import SeenVerdict, show_request, tune_verdicts
+from judge.prices import dollars
+from judge.requests import CALLING_KINDS
+from judge.tallies import OUTCOME_NAMES, describe_outcomes, tally_judges
+from judge.versions import Judge, fallback_of
+
+_SHOWN = 100
+_EXCERPT = 200
+
+
+def show_verdicts(visitor: Visitor) -> None:
+    study = visitor.study
+    tallies = {each.judge.id: each for each in tally_judges(study)}
+    if not tallies:
+        st.info(_("Add a judge and run it, and its verdicts will appear here."))
+        return
+    chooser, switch, totals = st.columns([2, 2, 4], vertical_alignment="bottom")
+    with chooser:
+        judge = choose_version(visitor, [each.judge for each in tallies.values()])
+    failed = switch.toggle(_("Only failures"), key=f"judge-failed-{study.id}")
+    totals.caption(describe_outcomes(tallies[judge.id].outcomes), text_alignment="right")
+    verdicts = tune_verdicts(study, judge, _SHOWN, failed=failed)
+    if not verdicts:
+        st.info(_("No such verdict on a tune item yet. Verdicts on test items stay sealed."))
+        _show_request(visitor, judge, None)
+        return
+    left, right = st.columns([3, 2])
+    with left:
+        chosen = _pick(visitor, verdicts)
+    with right, st.container(border=True):
+        _show_verdict(visitor, judge, chosen)
+
+
+def _title(visitor: Visitor, verdict: SeenVerdict) -> str:
+    if verdict.level is None:
+        return _("Failed: {cause}", cause=_(OUTCOME_NAMES[Outcome(verdict.outcome)]))
+    return visitor.level_names[visitor.study.rubric.level_keys.index(verdict.level)]
+
+
+def _pick(visitor: Visitor, verdicts: list[SeenVerdict]) -> SeenVerdict:
+    frame = pd.DataFrame(
+        {
+            _("Verdict"): _title(visitor, each),
+            _("Model"): each.model,
+            _("Item"): each.id,
+            _("Response"): each.response[:_EXCERPT],
+        }
+        for each in verdicts
+    )
+    # The key follows the rows, so that a choice never carries over to another item.
+    rows = hash(tuple((each.model, each.id) for each in verdicts))
+    picked = st.dataframe(
+        frame,
+        hide_index=True,
+        on_select="rerun",
+        selection_mode="single-row-required",
+        key=f"judge-verdicts-{visitor.study.id}-{rows}",
+    )
+    st.caption(_("The latest tune items. Verdicts on test items stay sealed."))
+    return verdicts[next(iter(picked.selection.rows), 0)]
+
+
+def _show_verdict(visitor: Visitor, judge: Judge, verdict: SeenVerdict) -> None:
+    st.subheader(plain(_title(visitor, verdict)), anchor=False)
+    facts = [verdict.given_by, verdict.served_model, *verdict.tags]
+    if verdict.prompt_tokens is not None:
+        tokens = verdict.prompt_tokens + (verdict.completion_tokens or 0)
+        facts.append(_("{count} tokens", count=f"{tokens:,}"))
+    if verdict.cost_usd:
+        facts.append(dollars(verdict.cost_usd))
+    st.caption(plain(" · ".join(filter(None, facts))))
+    if verdict.reason:
+        show_text(verdict.reason)
+    texts = {
+        _("Response"): verdict.response,
+        _("Raw reply"): verdict.raw,
+        _("The model's reasoning"): verdict.reasoning,
+    }
+    for title, text in texts.items():
+        if text:
+            with st.expander(title, expanded=text is verdict.response):
+                show_text(text)
+    fallback = fallback_of(visitor.study, judge) if verdict.given_by != judge.title else None
+    _show_request(visitor, fallback or judge, verdict)
+
+
+def _show_request(visitor: Visitor, judge: Judge, verdict: SeenVerdict | None) -> None:
+    if judge.kind not in CALLING_KINDS:
+        return
+    with st.expander(_("Exact request")), errors_shown():
+        item = (verdict.id, verdict.model) if verdict else ()
+        request = show_request(visitor.study, judge, *item)
+        if not request.is_frozen:
+            st.caption(_("The first run's probe may yet drop or rename a setting."))
+        text = f"POST {request.url}\n\n{to_json(request.body)}"
+        st.code(text, language=None, wrap_lines=True, height=320)
