@@ -34,7 +34,21 @@ class Ruling(SQLModel, table=True):
     level: int
     tags: list[str] = Field(sa_type=JSON)
     note: str = ""
+    # The item's last label and request that the reviewer saw. A later flag or request reopens it.
+    seen_label_id: int = 0
+    seen_request_id: int = 0
     created_at: datetime = Field(default_factory=now)
+
+
+class RubricExample(SQLModel, table=True):
+    """An item whose text went into the rubric, so that a judge was shown its answer."""
+
+    __tablename__ = "rubric_example"
+
+    id: int = serial()
+    study_id: int = Field(foreign_key="study.id", index=True)
+    item_id: int = Field(foreign_key="item.id", index=True)
+    rubric_version: int  # the first to hold it
 
 
 class KeyUse(StrEnum):

@@ -437,7 +437,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_label")),
         sa.UniqueConstraint("operation_id", name=op.f("uq_label_operation_id")),
     )
-    op.create_index("ix_label_author", "label", ["study_id", "account_id"], unique=False)
+    op.create_index("ix_label_author", "label", ["account_id", "created_at"], unique=False)
     op.create_index("ix_label_item", "label", ["item_id", "account_id"], unique=False)
     op.create_index(op.f("ix_label_load_id"), "label", ["load_id"], unique=False)
     op.create_table(
@@ -473,6 +473,22 @@ def upgrade() -> None:
         op.f("ix_review_request_study_id"), "review_request", ["study_id"], unique=False
     )
     op.create_table(
+        "rubric_example",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("study_id", sa.Integer(), nullable=False),
+        sa.Column("item_id", sa.Integer(), nullable=False),
+        sa.Column("rubric_version", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(["item_id"], ["item.id"], name=op.f("fk_rubric_example_item_id")),
+        sa.ForeignKeyConstraint(
+            ["study_id"], ["study.id"], name=op.f("fk_rubric_example_study_id")
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_rubric_example")),
+    )
+    op.create_index(op.f("ix_rubric_example_item_id"), "rubric_example", ["item_id"], unique=False)
+    op.create_index(
+        op.f("ix_rubric_example_study_id"), "rubric_example", ["study_id"], unique=False
+    )
+    op.create_table(
         "ruling",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("study_id", sa.Integer(), nullable=False),
@@ -482,6 +498,8 @@ def upgrade() -> None:
         sa.Column("level", sa.Integer(), nullable=False),
         sa.Column("tags", sa.JSON(), nullable=False),
         sa.Column("note", sa.String(), nullable=False),
+        sa.Column("seen_label_id", sa.Integer(), nullable=False),
+        sa.Column("seen_request_id", sa.Integer(), nullable=False),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.CheckConstraint("level >= 0 AND level < 7", name=op.f("ck_ruling_level")),
         sa.ForeignKeyConstraint(["account_id"], ["account.id"], name=op.f("fk_ruling_account_id")),
