@@ -4,22 +4,24 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import case, distinct, func, select
+from sqlalchemy import Exists, case, distinct, func, select
 from sqlalchemy.orm import Session
 from sqlmodel import col
 
-from annotate import queue
+from annotate import leases
 from annotate.config import MAX_RATERS
+from annotate.declining import labelling_team
 from annotate.items import field_values, in_parts
 from annotate.labels import counted
 from annotate.studies import Study
 from db.errors import UserError
 from db.loads import PendingLoad, insert_rows, pending_load
-from db.tables.items import Item
-from db.tables.labelling import Batch, BatchKind, BatchState, Label, Slot
+from db.tables.items import Group, Item, Split
+from db.tables.labelling import Batch, BatchKind, BatchState, Label, Purpose, Slot
 from db.wording import _
 
 DEFAULT_SIZE = 600
+PILOT_SIZE = 30
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,33 @@ def add_blind_batch(
             return AddedBatch(None, 0, raters)
         batch = new_batch(study, BatchKind.BLIND, raters, filters=dict(filters or {}))
         return AddedBatch(write_batch(load, study, batch, item_ids), len(item_ids), raters)
+
+
+def add_pilot_batch(study: Study, size: int = PILOT_SIZE) -> AddedBatch:
+    """Queue items for everyone, to try the rubric. Their labels count nowhere else.
+
+    The team will discuss them, so they are tune items, and those that blind batches reach last.
+    """
+    if not 1 <= size <= 1000:
+        raise UserError(_("A pilot takes 1 to 1,000 items, as everyone labels them all."))
+    with pending_load(study.db, study.id, "batch") as load:
+        with study.db.read() as session:
+            item_ids = session.scalars(
+                select(col(Item.id))
+                .join(Group, col(Group.id) == Item.group_id)
+                .where(
+                    col(Item.study_id) == study.id,
+                    col(Group.split) == Split.TUNE,
+                    ~_is_in_a_batch(BatchKind.PILOT),
+                )
+                .order_by(col(Item.rank).desc())
+                .limit(size)
+            ).all()
+            everyone = max(len(labelling_team(session, study)), 1)
+        if not item_ids:
+            raise UserError(_("No tune item is left for a pilot. Import more items."))
+        batch_id = write_batch(load, study, new_batch(study, BatchKind.PILOT, 1), item_ids)
+        return AddedBatch(batch_id, len(item_ids), everyone)
 
 
 def ensure_first_batch(session: Session, study: Study) -> None:
@@ -120,7 +149,23 @@ def set_batch_state(study: Study, batch_id: int, state: BatchState) -> None:
     with study.db.write() as session:
         find_batch(session, study, batch_id).state = state
         if state != BatchState.OPEN:
-            queue.release_batch(session, study, batch_id)
+            leases.release_batch(session, study, batch_id)
+
+
+def move_batch(study: Study, batch_id: int, place: int) -> None:
+    """Put a batch at this place, from 1, in the order of serving."""
+    with study.db.write() as session:
+        moved = find_batch(session, study, batch_id)
+        order = list(
+            session.scalars(
+                select(Batch)
+                .where(col(Batch.study_id) == study.id, col(Batch.id) != batch_id)
+                .order_by(col(Batch.position), col(Batch.id))
+            )
+        )
+        order.insert(min(max(place - 1, 0), len(order)), moved)
+        for position, batch in enumerate(order):
+            batch.position = position
 
 
 def find_batch(session: Session, study: Study, batch_id: int) -> Batch:
@@ -150,35 +195,56 @@ def list_batches(study: Study) -> list[BatchProgress]:
         .order_by(col(Batch.position), col(Batch.id))
     )
     with study.db.read() as session:
-        return [
-            BatchProgress(
-                id=batch.id,
-                kind=BatchKind(batch.kind),
-                state=BatchState(batch.state),
-                raters=batch.raters,
-                filters=batch.filters,
-                imported=batch.imported,
-                items=items,
-                labels_wanted=items * batch.raters,
-                labels_done=int(done),
-                created_at=batch.created_at,
+        found = []
+        for batch, items, done in session.execute(query).all():
+            is_pilot = batch.kind == BatchKind.PILOT
+            raters, labels = (
+                _pilot_progress(session, study, batch) if is_pilot else (batch.raters, done)
             )
-            for batch, items, done in session.execute(query)
-        ]
+            found.append(
+                BatchProgress(
+                    id=batch.id,
+                    kind=BatchKind(batch.kind),
+                    state=BatchState(batch.state),
+                    raters=raters,
+                    filters=batch.filters,
+                    imported=batch.imported,
+                    items=items,
+                    labels_wanted=items * raters,
+                    labels_done=int(labels),
+                    created_at=batch.created_at,
+                )
+            )
+        return found
+
+
+def _pilot_progress(session: Session, study: Study, batch: Batch) -> tuple[int, int]:
+    """How many people are expected, and how many labels they have given."""
+    given = session.execute(
+        select(col(Label.account_id), col(Label.item_id))
+        .join(Slot, col(Slot.item_id) == Label.item_id)
+        .where(col(Slot.batch_id) == batch.id, col(Label.purpose) == Purpose.PILOT)
+        .distinct()
+    ).all()
+    people = labelling_team(session, study) | {account_id for account_id, _item_id in given}
+    return max(len(people), 1), len(given)
+
+
+def _is_in_a_batch(kind: BatchKind) -> Exists:
+    return (
+        select(col(Slot.id))
+        .join(Batch, col(Batch.id) == Slot.batch_id)
+        .where(col(Slot.item_id) == Item.id, col(Batch.kind) == kind)
+        .exists()
+    )
 
 
 def _next_by_rank(
     session: Session, study: Study, size: int | None, filters: Mapping[str, str]
 ) -> list[int]:
-    in_blind_batch = (
-        select(col(Slot.id))
-        .join(Batch, col(Batch.id) == Slot.batch_id)
-        .where(col(Slot.item_id) == Item.id, col(Batch.kind) == BatchKind.BLIND)
-        .exists()
-    )
     query = (
         select(col(Item.id))
-        .where(col(Item.study_id) == study.id, ~in_blind_batch)
+        .where(col(Item.study_id) == study.id, ~_is_in_a_batch(BatchKind.BLIND))
         .order_by(col(Item.rank))
     )
     item_ids = list(session.scalars(query if filters else query.limit(size and min(size, 2**31))))
@@ -198,20 +264,21 @@ def _next_by_rank(
 
 
 def _place(session: Session, batch: Batch) -> None:
-    """Store a batch last in the order, or first if it is an audit, which a sheet waits for."""
+    """Store a batch last in the order, or first if it is one that other work waits for."""
     first, last = session.execute(
         select(func.min(Batch.position), func.max(Batch.position)).where(
             col(Batch.study_id) == batch.study_id
         )
     ).one()
-    batch.position = (first or 0) - 1 if batch.kind == BatchKind.AUDIT else (last or 0) + 1
+    is_urgent = batch.kind in (BatchKind.AUDIT, BatchKind.PILOT)
+    batch.position = (first or 0) - 1 if is_urgent else (last or 0) + 1
     session.add(batch)
     session.flush()
 
 
 def _add_slots(session: Session, study: Study, batch: Batch, item_ids: Sequence[int]) -> None:
     for part in in_parts(item_ids):
-        labellers = queue.labellers(session, study, part)
+        labellers = leases.labellers(session, study, [] if batch.kind == BatchKind.PILOT else part)
         rows = [
             {
                 "batch_id": batch.id,

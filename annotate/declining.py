@@ -1,17 +1,20 @@
 """Finding the items that everyone has declined, so that an audit does not wait for ever."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 
-from sqlalchemy import and_, or_, select
+from sqlalchemy import Select, and_, or_, select
 from sqlalchemy.orm import Session
 from sqlmodel import col
 
 from annotate.studies import Study
-from db.tables.labelling import Assignment, AssignmentState, Purpose
+from db.tables.items import Item
+from db.tables.labelling import Assignment, AssignmentState, Batch, BatchKind, Purpose, Slot
 from db.tables.people import Member, Role
 
 
 def items_declined_by_everyone(session: Session, study: Study) -> set[int]:
+    """By skipping it, or, for an audit's item, by opting out of its category."""
     declined: dict[int, set[int]] = defaultdict(set)
     for item_id, account_id in session.execute(
         select(col(Assignment.item_id), col(Assignment.account_id)).where(
@@ -22,11 +25,37 @@ def items_declined_by_everyone(session: Session, study: Study) -> set[int]:
         )
     ):
         declined[item_id].add(account_id)
-    team = _labelling_team(session, study) if declined else set()
+    opt_outs = _opt_outs(session, study)
+    if opt_outs:
+        for item_id, category in session.execute(_audit_items(study, opt_outs)):
+            declined[item_id] |= opt_outs[category]
+    team = labelling_team(session, study) if declined else set()
     return {item_id for item_id, people in declined.items() if team and team <= people}
 
 
-def _labelling_team(session: Session, study: Study) -> set[int]:
+def _opt_outs(session: Session, study: Study) -> dict[str, set[int]]:
+    """Who has opted out, by category."""
+    people: dict[str, set[int]] = defaultdict(set)
+    for member in session.scalars(select(Member).where(col(Member.study_id) == study.id)):
+        for category in member.care.get("opted_out", ()):
+            people[category].add(member.account_id)
+    return people
+
+
+def _audit_items(study: Study, categories: Iterable[str]) -> Select[int, str]:
+    return (
+        select(col(Item.id), col(Item.category))
+        .join(Slot, col(Slot.item_id) == Item.id)
+        .join(Batch, col(Batch.id) == Slot.batch_id)
+        .where(
+            col(Batch.study_id) == study.id,
+            col(Batch.kind) == BatchKind.AUDIT,
+            col(Item.category).in_(list(categories)),
+        )
+    )
+
+
+def labelling_team(session: Session, study: Study) -> set[int]:
     """Annotators who have joined, and anyone else who has labelled or skipped in the browser."""
     has_worked = (
         select(col(Assignment.id))

@@ -157,6 +157,10 @@ def add_rubric_version(
             breaking=breaking,
         )
     )
+    if breaking:
+        from annotate.leases import start_again
+
+        start_again(session, study)
     return True
 
 

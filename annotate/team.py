@@ -6,11 +6,12 @@ from sqlalchemy import delete, distinct, func, select
 from sqlalchemy.orm import Session
 from sqlmodel import col
 
-from annotate import queue
+from annotate import leases
 from annotate.accounts import refuse_console_owner
 from annotate.rubric import fold
 from annotate.signin import close_sign_ins
 from annotate.studies import Study
+from annotate.work import storable
 from db.errors import UserError
 from db.tables.base import now
 from db.tables.labelling import Label, Purpose
@@ -72,7 +73,30 @@ def revoke(study: Study, name: str) -> None:
         member.revoked_at = now()
         session.execute(delete(Invite).where(col(Invite.member_id) == member.id))
         close_sign_ins(session, member)
-        queue.release_person(session, study, member.account_id)
+        leases.release_person(session, study, member.account_id)
+
+
+def set_exclusion(study: Study, name: str, reason: str | None) -> None:
+    """Stop a person's labels from counting, with a reason that sheets show. None undoes it."""
+    if reason is not None and not 0 < len(reason.strip()) <= 1000:
+        raise UserError(_("Give a reason of up to 1,000 characters. Sheets will show it."))
+    with study.db.write() as session:
+        member = find_member(session, study, name)
+        member.excluded_reason = reason and storable(reason.strip())
+        session.flush()
+        leases.release_person(session, study, member.account_id)
+        theirs = select(col(Label.item_id)).where(
+            col(Label.account_id) == member.account_id, col(Label.study_id) == study.id
+        )
+        leases.reopen_many(session, study, theirs)
+
+
+def waive_practice(study: Study, name: str) -> None:
+    """Let a person in whatever their practice round says. They have seen its answers by now."""
+    with study.db.write() as session:
+        member = find_member(session, study, name)
+        member.practice_waived = True
+        leases.release_person(session, study, member.account_id)
 
 
 def find_member(session: Session, study: Study, name: str) -> Member:

@@ -6,20 +6,29 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
-from sqlalchemy import select
+from sqlalchemy import Row, bindparam, insert, select, update
 from sqlalchemy.orm import Session
 from sqlmodel import col
 
-from annotate import queue
-from annotate.batches import ensure_first_batch
+from annotate import leases
 from annotate.items import Content, read_contents
+from annotate.practice import Feedback, feedback_on
+from annotate.queue import Halt, Lease, fill_hand
 from annotate.studies import Study
 from db.errors import UserError
-from db.tables.labelling import Assignment, AssignmentState, Label
+from db.tables.labelling import Assignment, AssignmentState, Label, Purpose
 from db.wording import _
 
 MAX_NOTE_LENGTH = 10_000
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+
+_THE_ASSIGNMENT = col(Assignment.id) == bindparam("assignment")
+_ASSIGNMENT = select(Assignment).where(_THE_ASSIGNMENT)
+_END_ASSIGNMENT = update(Assignment).where(_THE_ASSIGNMENT)
+_SAME_OPERATION = select(col(Label.item_id), col(Label.account_id)).where(
+    col(Label.operation_id) == bindparam("operation")
+)
+_ADD_LABEL = insert(Label)
 
 
 def storable(text: str) -> str:
@@ -38,6 +47,7 @@ class Operation(BaseModel):
     level: int | None = None
     tags: list[str] = Field(default_factory=list, max_length=200)
     note: str = Field(default="", max_length=MAX_NOTE_LENGTH)  # for a skip, its reason
+    flagged: bool = False
     seconds: float | None = Field(default=None, ge=0, allow_inf_nan=False)
     rubric_version: int | None = Field(default=None, ge=1)
 
@@ -49,6 +59,11 @@ class Exchange:
     hand: list[int]  # every assignment now leased to this person
     contents: dict[int, Content]  # for those that the card does not hold yet
     ask_again: bool  # the search for work stopped early
+    practice: list[int]  # of the hand. Gold items are never marked
+    pilot: list[int]
+    feedback: dict[int, Feedback]  # on the practice items just labelled
+    halt: Halt | None
+    severe_left: int | None
 
 
 def exchange(
@@ -60,27 +75,38 @@ def exchange(
     """Store the operations in order and top up the leases, in one transaction. Safe to repeat."""
     stored: list[str] = []
     refused: dict[str, str] = {}
+    feedback: dict[int, Feedback] = {}
     with study.db.write() as session:
         for sent in operations:
             try:
                 operation = _checked(sent)
-                _apply(session, study, account_id, operation)
+                if answer := _apply(session, study, account_id, operation):
+                    feedback[operation.assignment] = answer
             except UserError as error:
                 refused[storable(str(sent.get("id")))] = str(error)
             else:
                 stored.append(operation.id)
-        ensure_first_batch(session, study)
-        hand, ask_again = queue.fill_hand(session, study, account_id)
-    unseen = {each.id: each.item_id for each in hand if each.id not in held}
-    with study.db.read() as session:
-        contents = read_contents(session, unseen.values())
+        hand = fill_hand(session, study, account_id)
     return Exchange(
         stored=stored,
         refused=refused,
-        hand=[each.id for each in hand],
-        contents={assignment: contents[item_id] for assignment, item_id in unseen.items()},
-        ask_again=ask_again,
+        hand=[lease.id for lease in hand.leases],
+        contents=_contents(study, [lease for lease in hand.leases if lease.id not in held]),
+        ask_again=hand.ask_again,
+        practice=[lease.id for lease in hand.leases if lease.purpose == Purpose.PRACTICE],
+        pilot=[lease.id for lease in hand.leases if lease.purpose == Purpose.PILOT],
+        feedback=feedback,
+        halt=hand.halt,
+        severe_left=hand.severe_left,
     )
+
+
+def _contents(study: Study, unseen: list[Lease]) -> dict[int, Content]:
+    if not unseen:
+        return {}
+    with study.db.read() as session:
+        contents = read_contents(session, [lease.item_id for lease in unseen])
+    return {lease.id: contents[lease.item_id] for lease in unseen}
 
 
 def _checked(sent: Mapping[str, Any]) -> Operation:
@@ -96,43 +122,48 @@ def _checked(sent: Mapping[str, Any]) -> Operation:
         ) from error
 
 
-def _apply(session: Session, study: Study, account_id: int, operation: Operation) -> None:
-    assignment = session.get(Assignment, operation.assignment)
+def _apply(
+    session: Session, study: Study, account_id: int, operation: Operation
+) -> Feedback | None:
+    connection, which = session.connection(), {"assignment": operation.assignment}
+    assignment = connection.execute(_ASSIGNMENT, which).first()
     if not assignment or (assignment.account_id, assignment.study_id) != (account_id, study.id):
         raise UserError(_("This item was not handed to you."))
-    if operation.action == "label":
-        _label(session, study, assignment, operation)
-    elif assignment.state != AssignmentState.LABELLED:
-        assignment.state, assignment.skip_reason = AssignmentState.SKIPPED, operation.note
-        queue.reopen(session, study, [assignment.item_id])
-
-
-def _label(session: Session, study: Study, assignment: Assignment, operation: Operation) -> None:
-    """Store a label whatever became of its lease: a late label is still someone's work."""
+    if operation.action == "skip":
+        if assignment.state != AssignmentState.LABELLED:
+            skipped = {"state": AssignmentState.SKIPPED, "skip_reason": operation.note}
+            connection.execute(_END_ASSIGNMENT, {**which, **skipped})
+            leases.reopen(session, study, [assignment.item_id])
+        return None
     if operation.level is None or not 0 <= operation.level < len(study.rubric.levels):
         raise UserError(_("That level is not on this study's scale. Reload the page."))
-    repeat = session.scalar(select(Label).where(col(Label.operation_id) == operation.id))
-    if repeat and (repeat.item_id, repeat.account_id) == (
-        assignment.item_id,
-        assignment.account_id,
-    ):
-        return
-    if repeat:
+    repeat = connection.execute(_SAME_OPERATION, {"operation": operation.id}).first()
+    if repeat is None:
+        # Stored whatever became of its lease: a late label is still someone's work.
+        connection.execute(_ADD_LABEL, _label_row(study, assignment, operation))
+        connection.execute(_END_ASSIGNMENT, {**which, "state": AssignmentState.LABELLED})
+    elif tuple(repeat) != (assignment.item_id, account_id):
         raise UserError(_("Another label was sent under the same id. Label the item again."))
-    version = min(operation.rubric_version or study.rubric_version, study.rubric_version)
-    session.add(
-        Label(
-            study_id=study.id,
-            item_id=assignment.item_id,
-            account_id=assignment.account_id,
-            purpose=assignment.purpose,
-            rubric_version=version,
-            level=operation.level,
-            # A tag that the rubric has just lost must not cost the label.
-            tags=study.rubric.in_tag_order(set(operation.tags) & set(study.rubric.tag_keys)),
-            note=operation.note,
-            operation_id=operation.id,
-            seconds=operation.seconds,
-        )
-    )
-    assignment.state = AssignmentState.LABELLED
+    is_practice = assignment.purpose == Purpose.PRACTICE
+    return feedback_on(session, assignment.item_id, operation.level) if is_practice else None
+
+
+def _label_row(
+    study: Study, assignment: Row[*tuple[Any, ...]], operation: Operation
+) -> dict[str, Any]:
+    # A card that does not say which rubric it showed cannot have shown one from a later era.
+    presumed = study.rubric_version if assignment.era == study.era else assignment.era
+    return {
+        "study_id": study.id,
+        "item_id": assignment.item_id,
+        "account_id": assignment.account_id,
+        "purpose": assignment.purpose,
+        "rubric_version": min(operation.rubric_version or presumed, study.rubric_version),
+        "level": operation.level,
+        # A tag that the rubric has just lost must not cost the label.
+        "tags": study.rubric.in_tag_order(set(operation.tags) & set(study.rubric.tag_keys)),
+        "note": operation.note,
+        "flagged": operation.flagged,
+        "operation_id": operation.id,
+        "seconds": operation.seconds,
+    }

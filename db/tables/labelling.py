@@ -118,7 +118,8 @@ class Label(Loaded, table=True):
         on_scale("level"),
         one_of("purpose", Purpose),
         Index("ix_label_item", "item_id", "account_id"),
-        Index("ix_label_author", "study_id", "account_id"),
+        # None begins with the study: SQLite would prefer it, and read all of a study's labels.
+        Index("ix_label_author", "account_id", "created_at"),
     )
 
     id: int = serial()

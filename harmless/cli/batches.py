@@ -17,21 +17,31 @@ BatchId = Annotated[int, typer.Argument(metavar="ID", help="As `batch list` show
 @command(batches, "add")
 def add_batch(
     call: Invocation,
-    size: Annotated[str, typer.Option(metavar="N|all", help="How many items.")] = "600",
+    size: Annotated[str | None, typer.Option(metavar="N|all", help="Default: 600.")] = None,
     raters: Annotated[
         int | None, typer.Option(min=1, metavar="K", help="Default: the study's raters_per_item.")
     ] = None,
     where: Annotated[
         list[str] | None, typer.Option(metavar="FIELD=VALUE", help="Only such items. Repeatable.")
     ] = None,
+    pilot: Annotated[
+        bool,
+        typer.Option("--pilot", help="Everyone labels it to try the rubric. Default size: 30."),
+    ] = False,
 ) -> None:
     """Queue a blind batch: the next items by random rank."""
-    from annotate.batches import add_blind_batch
+    from annotate.batches import DEFAULT_SIZE, PILOT_SIZE, add_blind_batch, add_pilot_batch
 
+    size = str(PILOT_SIZE if pilot else DEFAULT_SIZE) if size is None else size
     if size.lower() != "all" and not (size.isdecimal() and int(size) > 0):
         raise typer.BadParameter("give a number above 0, or all", param_hint="--size")
     count, filters = None if size.lower() == "all" else int(size), pairs(where, "--where")
-    added = add_blind_batch(call.study(), count, raters, filters)
+    if not pilot:
+        added = add_blind_batch(call.study(), count, raters, filters)
+    elif count is None or raters or filters:
+        raise typer.BadParameter("it takes only a --size in numbers", param_hint="--pilot")
+    else:
+        added = add_pilot_batch(call.study(), count)
     if added.batch is None:
         warn("Every such item is in a blind batch already. See `harmless batch list`.")
     call.report(added, lambda: say(f"Items queued: {added.items:,}. Raters each: {added.raters}."))
@@ -57,6 +67,19 @@ def show_batches(call: Invocation) -> None:
     ]
     headers = ["Id", "Kind", "State", "Items", "Raters", "Labels", "Filter"]
     call.report({"batches": found}, lambda: print_table(headers, rows))
+
+
+@command(batches, "move")
+def reorder_batch(
+    call: Invocation,
+    batch: BatchId,
+    place: Annotated[int, typer.Argument(min=1, help="1 is served first.")],
+) -> None:
+    """Change a batch's place in the order of serving."""
+    from annotate.batches import move_batch
+
+    move_batch(call.study(), batch, place)
+    call.report({"batch": batch, "place": place}, lambda: say(f"Moved batch {batch}."))
 
 
 @command(batches, "pause")

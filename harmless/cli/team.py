@@ -67,3 +67,34 @@ def revoke_user(call: Invocation, name: Name) -> None:
 
     revoke(call.study(), name)
     call.report({"name": name, "revoked": True}, lambda: say(f"{name} can no longer sign in."))
+
+
+@command(users, "exclude")
+def exclude_user(
+    call: Invocation,
+    name: Name,
+    reason: Annotated[str, typer.Option(help="Why. Every sheet shows it.")],
+) -> None:
+    """Stop a person's labels from counting, and queue their items for others."""
+    from annotate.team import set_exclusion
+
+    set_exclusion(call.study(), name, reason)
+    call.report({"name": name, "excluded": True}, lambda: say(f"{name}'s labels no longer count."))
+
+
+@command(users, "include")
+def include_user(call: Invocation, name: Name) -> None:
+    """Undo an exclusion."""
+    from annotate.team import set_exclusion
+
+    set_exclusion(call.study(), name, None)
+    call.report({"name": name, "excluded": False}, lambda: say(f"{name}'s labels count."))
+
+
+@command(users, "admit")
+def admit_user(call: Invocation, name: Name) -> None:
+    """Let a person label without passing the practice round."""
+    from annotate.team import waive_practice
+
+    waive_practice(call.study(), name)
+    call.report({"name": name, "admitted": True}, lambda: say(f"{name} may start labelling."))

@@ -1,17 +1,11 @@
 """Times are stored in UTC and shown in the viewer's zone."""
 
-from datetime import UTC, datetime, tzinfo
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+from datetime import datetime
 
 import streamlit as st
 
-
-def viewer_zone() -> tzinfo:
-    try:
-        return ZoneInfo(st.context.timezone or "UTC")
-    except (ZoneInfoNotFoundError, ValueError, OSError):
-        return UTC
+from annotate.care import zone_named
 
 
 def local_time(moment: datetime) -> str:
-    return moment.astimezone(viewer_zone()).strftime("%Y-%m-%d %H:%M")
+    return moment.astimezone(zone_named(st.context.timezone)).strftime("%Y-%m-%d %H:%M")

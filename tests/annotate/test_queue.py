@@ -1,5 +1,4 @@
 import random
-import secrets
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
@@ -12,23 +11,12 @@ from annotate.labels import current
 from annotate.work import exchange
 from db.tables.base import now
 from db.tables.items import Item
-from db.tables.labelling import Assignment, BatchState, Label
+from db.tables.labelling import Assignment, BatchState
 from tests.support.building import add_items, add_person
+from tests.support.labelling import label_everything, labels, operation
 from tests.support.needs import on_both_engines
 
 pytestmark = on_both_engines
-
-
-def operation(assignment, level=0, **more):
-    return {"id": secrets.token_hex(8), "assignment": assignment, "level": level, **more}
-
-
-def label_everything(study, person):
-    count, hand = 0, exchange(study, person).hand
-    while hand:
-        count += len(hand)
-        hand = exchange(study, person, [operation(each) for each in hand]).hand
-    return count
 
 
 def walk_away(study, person):
@@ -38,11 +26,6 @@ def walk_away(study, person):
             .where(Assignment.account_id == person)
             .values(expires_at=now() - timedelta(seconds=1))
         )
-
-
-def labels(study, *conditions):
-    with study.db.read() as session:
-        return session.scalars(select(Label).where(*conditions).order_by(Label.id)).all()
 
 
 def test_the_first_request_for_work_makes_a_batch_of_the_600_lowest_ranks(study):

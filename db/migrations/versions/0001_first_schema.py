@@ -120,6 +120,19 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_sheet_study_id"), "sheet", ["study_id"], unique=False)
     op.create_table(
+        "unsealing",
+        sa.Column("study_id", sa.Integer(), nullable=False),
+        sa.Column("round", sa.Integer(), nullable=False),
+        sa.Column("groups", sa.Integer(), nullable=False),
+        sa.Column("items", sa.Integer(), nullable=False),
+        sa.Column("groups_left", sa.Integer(), nullable=False),
+        sa.Column("items_left", sa.Integer(), nullable=False),
+        sa.Column("looks", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(["study_id"], ["study.id"], name=op.f("fk_unsealing_study_id")),
+        sa.PrimaryKeyConstraint("study_id", "round", name=op.f("pk_unsealing")),
+    )
+    op.create_table(
         "account",
         sa.Column("load_id", sa.Integer(), nullable=True),
         sa.Column("id", sa.Integer(), nullable=False),
@@ -164,6 +177,7 @@ def upgrade() -> None:
         sa.Column("name", sa.String(), nullable=True),
         sa.Column("split", sa.String(), nullable=False),
         sa.Column("split_from_file", sa.Boolean(), nullable=False),
+        sa.Column("unsealed_in", sa.Integer(), nullable=True),
         sa.CheckConstraint("split IN ('tune', 'test')", name=op.f("ck_item_group_split")),
         sa.ForeignKeyConstraint(["load_id"], ["load.id"], name=op.f("fk_item_group_load_id")),
         sa.ForeignKeyConstraint(["study_id"], ["study.id"], name=op.f("fk_item_group_study_id")),
@@ -216,6 +230,38 @@ def upgrade() -> None:
         ),
     )
     op.create_table(
+        "experiment",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("study_id", sa.Integer(), nullable=False),
+        sa.Column("judge_id", sa.Integer(), nullable=False),
+        sa.Column("kind", sa.String(), nullable=False),
+        sa.Column("state", sa.String(), nullable=False),
+        sa.Column("options", sa.JSON(), nullable=False),
+        sa.Column("max_cost", sa.Float(), nullable=True),
+        sa.Column("spent_usd", sa.Float(), nullable=True),
+        sa.Column("unsure_usd", sa.Float(), nullable=False),
+        sa.Column("progress", sa.Float(), nullable=False),
+        sa.Column("message", sa.String(), nullable=False),
+        sa.Column("findings", sa.JSON(), nullable=False),
+        sa.Column("accepted_id", sa.Integer(), nullable=True),
+        sa.Column("heartbeat_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.CheckConstraint("kind IN ('tune', 'probe')", name=op.f("ck_experiment_kind")),
+        sa.CheckConstraint(
+            "state IN ('running', 'done', 'capped', 'cancelled', 'stopped')",
+            name=op.f("ck_experiment_state"),
+        ),
+        sa.ForeignKeyConstraint(
+            ["accepted_id"], ["judge_version.id"], name=op.f("fk_experiment_accepted_id")
+        ),
+        sa.ForeignKeyConstraint(
+            ["judge_id"], ["judge_version.id"], name=op.f("fk_experiment_judge_id")
+        ),
+        sa.ForeignKeyConstraint(["study_id"], ["study.id"], name=op.f("fk_experiment_study_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_experiment")),
+    )
+    op.create_index(op.f("ix_experiment_study_id"), "experiment", ["study_id"], unique=False)
+    op.create_table(
         "item",
         sa.Column("load_id", sa.Integer(), nullable=True),
         sa.Column("id", sa.Integer(), nullable=False),
@@ -241,6 +287,7 @@ def upgrade() -> None:
         "look",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("study_id", sa.Integer(), nullable=False),
+        sa.Column("round", sa.Integer(), nullable=False),
         sa.Column("number", sa.Integer(), nullable=False),
         sa.Column("judge_id", sa.Integer(), nullable=False),
         sa.Column("inputs_hash", sa.String(), nullable=False),
@@ -253,7 +300,7 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["study_id"], ["study.id"], name=op.f("fk_look_study_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_look")),
     )
-    op.create_index("uq_look_number", "look", ["study_id", "number"], unique=True)
+    op.create_index("uq_look_number", "look", ["study_id", "round", "number"], unique=True)
     op.create_table(
         "member",
         sa.Column("load_id", sa.Integer(), nullable=True),
@@ -330,6 +377,20 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_sign_in_account_id"), "sign_in", ["account_id"], unique=False)
     op.create_index(op.f("ix_sign_in_token_hash"), "sign_in", ["token_hash"], unique=False)
+    op.create_table(
+        "version_note",
+        sa.Column("judge_id", sa.Integer(), nullable=False),
+        sa.Column("parent_id", sa.Integer(), nullable=False),
+        sa.Column("note", sa.String(), nullable=False),
+        sa.Column("tuned", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["judge_id"], ["judge_version.id"], name=op.f("fk_version_note_judge_id")
+        ),
+        sa.ForeignKeyConstraint(
+            ["parent_id"], ["judge_version.id"], name=op.f("fk_version_note_parent_id")
+        ),
+        sa.PrimaryKeyConstraint("judge_id", name=op.f("pk_version_note")),
+    )
     op.create_table(
         "answer_key",
         sa.Column("id", sa.Integer(), nullable=False),

@@ -7,6 +7,7 @@ from annotate.batches import (
     BatchProgress,
     add_blind_batch,
     list_batches,
+    move_batch,
     set_batch_state,
 )
 from annotate.config import MAX_RATERS
@@ -46,11 +47,11 @@ def show_batches(visitor: Visitor) -> None:
                     size=DEFAULT_SIZE,
                 )
             )
-        for batch in batches:
-            _show_batch(batch)
+        for place, batch in enumerate(batches, 1):
+            _show_batch(batch, place)
 
 
-def _show_batch(batch: BatchProgress) -> None:
+def _show_batch(batch: BatchProgress, place: int) -> None:
     with st.container(border=True):
         with st.container(horizontal=True, vertical_alignment="center"):
             filters = [f"{field} = {value}" for field, value in batch.filters.items()]
@@ -59,6 +60,15 @@ def _show_batch(batch: BatchProgress) -> None:
             st.markdown(f"**{plain(title)}**", width="content")
             st.badge(_(_STATES[batch.state]), color="green" if is_open else "gray")
             st.space("stretch")
+            if place > 1:
+                st.button(
+                    _("Move up"),
+                    key=f"batch-{batch.id}-up",
+                    type="tertiary",
+                    on_click=lambda: move_batch(
+                        current_visitor(Role.RESEARCHER).study, batch.id, place - 1
+                    ),
+                )
             if is_open:
                 _state_button(batch, BatchState.PAUSED, _("Pause"))
             else:

@@ -1,0 +1,78 @@
+"""What each person chooses for their own protection. All of it is off until they do."""
+
+from datetime import UTC, tzinfo
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from pydantic import BaseModel, ConfigDict, Field
+from sqlalchemy import distinct, func, select
+from sqlalchemy.orm import Session
+from sqlmodel import col
+
+from annotate import leases
+from annotate.studies import Study
+from db.tables.base import now
+from db.tables.items import Item
+from db.tables.labelling import Label
+from db.tables.people import Member
+
+
+class Care(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    blur: bool = False
+    opted_out: tuple[str, ...] = ()  # categories
+    break_minutes: int = Field(default=0, ge=0, le=600)  # between reminders; 0 for none
+    severe_cap: int = Field(default=0, ge=0, le=10_000)  # items a day at the top level; 0 for none
+    timezone: str = Field(default="UTC", max_length=64)  # where their day begins
+
+
+def read_care(study: Study, account_id: int) -> Care:
+    with study.db.read() as session:
+        return Care.model_validate(_member(session, study, account_id).care)
+
+
+def save_care(study: Study, account_id: int, care: Care) -> None:
+    with study.db.write() as session:
+        member = _member(session, study, account_id)
+        if set(Care.model_validate(member.care).opted_out) != set(care.opted_out):
+            leases.release_person(session, study, account_id)
+            leases.rewind(session, study, account_id)
+        member.care = care.model_dump(mode="json")
+
+
+def categories(study: Study) -> list[str]:
+    """What a person can opt out of."""
+    query = select(distinct(col(Item.category))).where(col(Item.study_id) == study.id)
+    with study.db.read() as session:
+        return sorted(category for category in session.scalars(query) if category)
+
+
+def severe_today(session: Session, study: Study, account_id: int, care: Care) -> int:
+    """Items that this person has put at the top level since their own midnight.
+
+    Their own labels are the measure, since sparing them by the judge's word would unblind them.
+    """
+    local = now().astimezone(zone_named(care.timezone))
+    midnight = local.replace(hour=0, minute=0, second=0, microsecond=0)
+    return session.scalars(
+        select(func.count(distinct(col(Label.item_id)))).where(
+            col(Label.account_id) == account_id,
+            col(Label.created_at) >= midnight,
+            col(Label.study_id) == study.id,
+            col(Label.level) == len(study.rubric.levels) - 1,
+            col(Label.operation_id).is_not(None),
+        )
+    ).one()
+
+
+def zone_named(name: str | None) -> tzinfo:
+    try:
+        return ZoneInfo(name or "UTC")
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        return UTC
+
+
+def _member(session: Session, study: Study, account_id: int) -> Member:
+    return session.scalars(
+        select(Member).where(col(Member.study_id) == study.id, col(Member.account_id) == account_id)
+    ).one()

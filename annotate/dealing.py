@@ -1,0 +1,221 @@
+"""Choosing one person's next items.
+
+Its cost does not grow with the study: a partial index holds only the slots with places left,
+and each person's cursor passes over those that have nothing for them.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+from sqlalchemy import bindparam, distinct, func, literal_column, select, update
+from sqlalchemy.orm import Session
+from sqlmodel import col
+
+from annotate import leases
+from annotate.chance import draw
+from annotate.practice import answer_keys
+from annotate.studies import Study
+from db.tables.items import Item
+from db.tables.labelling import (
+    Assignment,
+    AssignmentState,
+    Batch,
+    BatchKind,
+    BatchState,
+    Cursor,
+    Label,
+    Purpose,
+    Slot,
+)
+from db.tables.review import KeyUse
+
+FULL_HAND = 25
+SMALLEST_HAND = 3
+_WINDOW = 100  # slots examined at a time
+_MAX_WINDOWS = 10  # a request, so that a long run of stale slots never holds the write lock
+
+# A literal, as SQLite uses a partial index only when it can see the condition.
+HAS_PLACES = col(Slot.places) > literal_column("0")
+_OPEN_BATCHES = (
+    select(Batch)
+    .where(col(Batch.study_id) == bindparam("study"), col(Batch.state) == BatchState.OPEN)
+    .order_by(col(Batch.position), col(Batch.id))
+)
+_OPEN_SLOTS = (
+    select(col(Slot.id), col(Slot.item_id), col(Item.category))
+    .join(Item, col(Item.id) == Slot.item_id)
+    .where(col(Slot.batch_id) == bindparam("batch"), col(Slot.id) > bindparam("after"), HAS_PLACES)
+    .order_by(col(Slot.id))
+    .limit(_WINDOW)
+)
+_SET_PLACES = update(Slot).where(col(Slot.id) == bindparam("slot")).values(places=bindparam("left"))
+_ASSIGNMENTS = select(
+    col(Assignment.item_id),
+    col(Assignment.account_id),
+    col(Assignment.purpose),
+    col(Assignment.state),
+    col(Assignment.id),
+).where(
+    col(Assignment.item_id).in_(bindparam("items", expanding=True)),
+    col(Assignment.era) == bindparam("era"),
+)
+
+
+class _Step(Enum):
+    HAND_IS_FULL = auto()
+    BATCH_IS_SPENT = auto()
+    LOOK_FURTHER = auto()
+
+
+@dataclass
+class _Past:
+    """What has become of one item so far."""
+
+    holders: set[int] = field(default_factory=set)  # who has a lease for a label that counts
+    handed: set[str] = field(default_factory=set)  # the purposes for which this person had it
+    lapsed: dict[str, int] = field(default_factory=dict)  # their lapsed assignments, by purpose
+
+
+class Dealer:
+    def __init__(
+        self, session: Session, study: Study, account_id: int, opted_out: Collection[str], held: int
+    ) -> None:
+        self.session, self.study, self.account_id = session, study, account_id
+        self.opted_out, self.held = opted_out, held
+        self._gold = self._unseen_gold()
+
+    def deal_practice(self) -> None:
+        keys = list(answer_keys(self.session, self.study, KeyUse.PRACTICE, self.opted_out))
+        pasts = self._pasts(keys)
+        for item_id in keys:
+            if Purpose.PRACTICE not in pasts[item_id].handed and self.held < FULL_HAND:
+                self._lease(item_id, Purpose.PRACTICE, pasts[item_id])
+
+    def deal_batches(self) -> bool:
+        """True if the search ended early, so that asking again may find more."""
+        for batch in self.session.scalars(_OPEN_BATCHES, {"study": self.study.id}).all():
+            cursor = self.session.get(Cursor, (batch.id, self.account_id))
+            if cursor is None:
+                cursor = Cursor(batch_id=batch.id, account_id=self.account_id, slot_id=0)
+                self.session.add(cursor)
+            for _window in range(_MAX_WINDOWS):
+                step = self._deal_window(batch, cursor)
+                if step is _Step.HAND_IS_FULL:
+                    return False
+                if step is _Step.BATCH_IS_SPENT:
+                    break
+            else:
+                return True
+        return False
+
+    def _deal_window(self, batch: Batch, cursor: Cursor) -> _Step:
+        connection = self.session.connection()
+        window = connection.execute(_OPEN_SLOTS, {"batch": batch.id, "after": cursor.slot_id}).all()
+        if not window:
+            return _Step.BATCH_IS_SPENT
+        item_ids = [slot.item_id for slot in window]
+        done, pasts = leases.labellers(self.session, self.study, item_ids), self._pasts(item_ids)
+        is_last, is_pilot = len(window) < _WINDOW, batch.kind == BatchKind.PILOT
+        wanted = self._fair_share(len(window)) if is_last and not is_pilot else FULL_HAND
+        recounts = []
+        for slot_id, item_id, category in window:
+            if self.held >= wanted:
+                break
+            cursor.slot_id, past = slot_id, pasts[item_id]
+            is_willing = category not in self.opted_out
+            if is_pilot:  # everyone labels it, so its places never run out
+                if is_willing and Purpose.PILOT not in past.handed:
+                    self._lease(item_id, Purpose.PILOT, past, batch.id)
+                continue
+            takers = done[item_id] | past.holders
+            if is_willing and len(takers) < batch.raters and self._is_new(batch, past, takers):
+                self._mix_in_gold(batch, item_id)
+                self._lease(item_id, Purpose.STUDY, past, batch.id)
+                takers.add(self.account_id)
+            recounts.append({"slot": slot_id, "left": max(batch.raters - len(takers), 0)})
+        if recounts:
+            connection.execute(_SET_PLACES, recounts)
+        if self.held >= wanted:
+            return _Step.HAND_IS_FULL
+        return _Step.BATCH_IS_SPENT if is_last else _Step.LOOK_FURTHER
+
+    def _is_new(self, batch: Batch, past: _Past, takers: set[int]) -> bool:
+        """A pilot label counts nowhere, so its item returns. An audit's item cannot be replaced."""
+        barred = (
+            {Purpose.STUDY} if batch.kind == BatchKind.AUDIT else set(Purpose) - {Purpose.PILOT}
+        )
+        return self.account_id not in takers and not past.handed & barred
+
+    def _fair_share(self, slots_left: int) -> int:
+        """Near a batch's end hands shrink, so that one person does not sit on its last items."""
+        others = self.session.scalars(
+            select(func.count(distinct(col(Assignment.account_id)))).where(
+                col(Assignment.study_id) == self.study.id,
+                col(Assignment.state) == AssignmentState.LEASED,
+                col(Assignment.account_id) != self.account_id,
+            )
+        ).one()
+        return max(SMALLEST_HAND, min(FULL_HAND, (self.held + slots_left) // (others + 2)))
+
+    def _mix_in_gold(self, batch: Batch, before_item: int) -> None:
+        """At random places, so that nobody can count their way to the next one."""
+        every = self.study.quality.gold_every
+        if not every or draw(self.study.seed, "gold", self.account_id, before_item) % every:
+            return
+        if gold := next(self._gold, None):
+            self._lease(gold[0], Purpose.GOLD, gold[1], batch.id)
+
+    def _unseen_gold(self) -> Iterator[tuple[int, _Past]]:
+        """An item that a batch still wants is left for that batch."""
+        keys = list(answer_keys(self.session, self.study, KeyUse.GOLD, self.opted_out))
+        if not keys:
+            return
+        labelled = select(col(Label.item_id)).where(
+            col(Label.item_id).in_(keys), col(Label.account_id) == self.account_id
+        )
+        wanted = self.session.execute(
+            select(col(Slot.item_id), col(Batch.raters))
+            .join(Batch, col(Batch.id) == Slot.batch_id)
+            .where(
+                col(Slot.item_id).in_(keys),
+                col(Batch.state) != BatchState.CLOSED,
+                col(Batch.kind) != BatchKind.PILOT,
+            )
+        ).all()
+        done, pasts = leases.labellers(self.session, self.study, keys), self._pasts(keys)
+        barred = set(self.session.scalars(labelled))
+        barred |= {item_id for item_id, raters in wanted if len(done[item_id]) < raters}
+        for item_id in sorted(keys, key=lambda key: draw(self.study.seed, self.account_id, key)):
+            if item_id not in barred and not pasts[item_id].handed:
+                yield item_id, pasts[item_id]
+
+    def _pasts(self, item_ids: Sequence[int]) -> dict[int, _Past]:
+        self.session.flush()
+        pasts: dict[int, _Past] = defaultdict(_Past)
+        for item_id, account_id, purpose, state, assignment_id in self.session.connection().execute(
+            _ASSIGNMENTS, {"items": item_ids, "era": self.study.era}
+        ):
+            past = pasts[item_id]
+            if purpose == Purpose.STUDY and state == AssignmentState.LEASED:
+                past.holders.add(account_id)
+            if account_id == self.account_id and state == AssignmentState.LAPSED:
+                past.lapsed[purpose] = assignment_id
+            elif account_id == self.account_id:
+                past.handed.add(purpose)
+        return pasts
+
+    def _lease(
+        self, item_id: int, purpose: Purpose, past: _Past, batch_id: int | None = None
+    ) -> None:
+        leases.lease(
+            self.session,
+            self.study,
+            self.account_id,
+            item_id,
+            purpose,
+            batch_id=batch_id,
+            lapsed_id=past.lapsed.get(purpose),
+        )
+        self.held += 1
