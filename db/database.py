@@ -13,6 +13,7 @@ from sqlalchemy.orm import Session
 
 from db import engines, schema
 from db.errors import StorageError, UserError
+from db.revision import keep_revision
 from db.tables.studies import Setting
 from db.visibility import VisibleSession
 from db.wording import _
@@ -24,6 +25,7 @@ class Database:
     def __init__(self, url: URL) -> None:
         self.url = url
         self.reader, self.writer = engines.connect(url)
+        keep_revision(self.writer)
         self._write_lock = threading.Lock()
 
     @property

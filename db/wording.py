@@ -14,6 +14,11 @@ def use_translations(translations: NullTranslations) -> None:
     _translations.set(translations)
 
 
+def translations() -> NullTranslations:
+    """Those in use, for telling apart results that hold messages."""
+    return _translations.get()
+
+
 @contextmanager
 def in_english() -> Iterator[None]:
     """For text that is stored, which must not depend on who happened to ask for it."""

@@ -15,7 +15,7 @@ from harmless.calibrate.forecast import (
     gate_outlook,
     label_forecast,
 )
-from harmless.calibrate.gate import GateOutcome, GateResult, known_result, looks_spent
+from harmless.calibrate.gate import GateOutcome, GateResult, known_result, looks_spent, next_look
 from harmless.calibrate.gate_advice import people_advice
 from harmless.calibrate.gate_inputs import eligible
 from harmless.calibrate.judged import failures
@@ -78,7 +78,7 @@ def status_of(data: Snapshot) -> Status:
     gate = known_result(data) if data.judge else None
     passed = gate is not None and gate.outcome == GateOutcome.VALIDATED
     forecast, plans = label_forecast(data), designs(data)
-    outlook = None if passed else gate_outlook(data, looks + 1)
+    outlook = None if passed else gate_outlook(data, next_look(study))
     validated = not draft_reasons(data, plans, gate)
     steps = [
         _import_step(data),

@@ -1,6 +1,17 @@
 """The schema, a module for each subject. Importing any one registers them all."""
 
-from db.tables import base, evidence, items, judging, labelling, people, review, runs, studies
+from db.tables import (
+    base,
+    evidence,
+    items,
+    judging,
+    labelling,
+    people,
+    review,
+    runs,
+    studies,
+    tuning,
+)
 
 __all__ = [
     "base",
@@ -12,4 +23,5 @@ __all__ = [
     "review",
     "runs",
     "studies",
+    "tuning",
 ]

@@ -13,12 +13,13 @@ class Look(SQLModel, table=True):
     """One attempt at the gate. It is stored before it is computed, so a crash cannot hide it."""
 
     __table_args__ = (
-        Index("uq_look_number", "study_id", "number", unique=True),
+        Index("uq_look_number", "study_id", "round", "number", unique=True),
         CheckConstraint("number >= 1", name="number"),
     )
 
     id: int = serial()
     study_id: int = Field(foreign_key="study.id")
+    round: int = 1  # each unsealing begins another
     number: int
     judge_id: int = Field(foreign_key="judge_version.id")
     inputs_hash: str
@@ -26,6 +27,21 @@ class Look(SQLModel, table=True):
     result: dict[str, Any] | None = Field(default=None, sa_type=JSON)
     created_at: datetime = Field(default_factory=now)
     inputs: dict[str, list[int]] = Field(sa_type=JSON)
+
+
+class UnsealingRow(SQLModel, table=True):
+    """The end of a round of looks: what moved to the tune split, and what stayed sealed."""
+
+    __tablename__ = "unsealing"
+
+    study_id: int = Field(primary_key=True, foreign_key="study.id")
+    round: int = Field(primary_key=True)
+    groups: int
+    items: int
+    groups_left: int
+    items_left: int
+    looks: int
+    created_at: datetime = Field(default_factory=now)
 
 
 class Audit(SQLModel, table=True):

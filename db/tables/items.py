@@ -26,6 +26,7 @@ class Group(Loaded, table=True):
     name: str | None = None  # the file's `group` value
     split: str
     split_from_file: bool = False
+    unsealed_in: int | None = None  # the last round of looks in which it was a test group
 
 
 class Item(Loaded, table=True):

@@ -5,17 +5,23 @@ from datetime import datetime
 from enum import StrEnum
 
 from sqlalchemy import func, select
+from sqlalchemy.orm import Session
 from sqlmodel import col
 
 from annotate.config import GatePolicy
 from annotate.studies import Study
+from db.errors import UserError
 from db.tables.evidence import Look
 from db.tables.judging import JudgeVersion
+from db.wording import _
 from harmless.calibrate.gate_advice import advice_on
 from harmless.calibrate.gate_checks import Check, evidence_checks, judge_checks
 from harmless.calibrate.gate_inputs import GateInputs, gate_inputs, with_corrections
 from harmless.calibrate.scale import require_whole_scale
 from harmless.calibrate.snapshot import Snapshot, take_snapshot
+from harmless.calibrate.unsealing import Unsealing as Unsealing
+from harmless.calibrate.unsealing import current_round
+from harmless.calibrate.unsealing import unsealings as unsealings
 from judge.versions import Judge
 
 
@@ -32,6 +38,7 @@ class GateResult:
     checks: list[Check]
     judge: str
     advice: list[str]
+    round: int = 1  # that of its look
 
 
 @dataclass(frozen=True)
@@ -40,6 +47,7 @@ class LookRecord:
     judge: str
     outcome: str  # as it was found at the time, or "unfinished"
     at: datetime
+    round: int = 1  # looks count from 1 again after each unsealing
 
 
 def validate(study: Study, judge: Judge) -> GateResult:
@@ -49,39 +57,49 @@ def validate(study: Study, judge: Judge) -> GateResult:
     if known := known_result(data):
         return known
     inputs = gate_inputs(data)
-    look = _log_look(study, judge, inputs)
-    checks = _all_checks(study, inputs, look)
+    look = _log_look(data, judge, inputs)
+    checks = _all_checks(study, inputs, look.number)
     result = _result(data, look, checks)
     with study.db.write() as session:
-        stored = session.scalars(
-            select(Look).where(col(Look.study_id) == study.id, col(Look.number) == look)
-        ).one()
+        stored = session.get_one(Look, look.id)
         stored.result = {"outcome": result.outcome, "checks": [asdict(each) for each in checks]}
     return result
 
 
 def known_result(data: Snapshot) -> GateResult | None:
     """What `validate` would say, if it can be said without a new look."""
-    study, now = data.study, gate_inputs(data)
-    answer, digest = None, now.digest()
-    for look in _finished_looks(data):
+    known = _known(data)
+    return known[0] if known else None
+
+
+def inputs_of_result(data: Snapshot) -> GateInputs | None:
+    """What `known_result` was computed from, with the labels as they have been corrected."""
+    known = _known(data) if data.judge else None
+    return known[1] if known else None
+
+
+def _known(data: Snapshot) -> tuple[GateResult, GateInputs] | None:
+    study, now, looks = data.study, gate_inputs(data), _finished_looks(data)
+    answer, digest = None, now.digest() if looks else ""
+    for look in looks:
         assert look.result is not None
         checks = [Check(**check) for check in look.result["checks"]]
         unchanged = look.inputs_hash == digest
         if look.result["outcome"] == GateOutcome.VALIDATED:
-            corrected = with_corrections(GateInputs.restored(look.inputs), now)
+            today = now if look.round == data.round else gate_inputs(data, look.round)
+            corrected = with_corrections(GateInputs.restored(look.inputs), today)
             if corrected is None:
                 continue
             if corrected.digest() != look.inputs_hash:
                 checks = _all_checks(study, corrected, look.number)
             if all(check.passed for check in checks):
-                return _result(data, look.number, checks)
+                return _result(data, look, checks), corrected
             unchanged = corrected.digest() == digest
         if unchanged and answer is None:
-            answer = _result(data, look.number, checks)
+            answer = _result(data, look, checks), now
     evidence = evidence_checks(now, study.gate, len(study.rubric.levels))
     if not all(check.passed for check in evidence):
-        return _result(data, None, evidence)
+        return _result(data, None, evidence), now
     return answer
 
 
@@ -90,12 +108,20 @@ def standing_pass(data: Snapshot) -> GateResult | None:
     return result if result and result.outcome == GateOutcome.VALIDATED else None
 
 
+def next_look(study: Study) -> int:
+    with study.db.read() as session:
+        return _next_look(session, study)
+
+
 def looks_spent(study: Study) -> list[LookRecord]:
+    """Those of every round, oldest first."""
     query = (
-        select(col(Look.number), col(Look.result), col(Look.created_at), JudgeVersion)
+        select(
+            col(Look.round), col(Look.number), col(Look.result), col(Look.created_at), JudgeVersion
+        )
         .join(JudgeVersion, col(JudgeVersion.id) == Look.judge_id)
         .where(col(Look.study_id) == study.id)
-        .order_by(col(Look.number))
+        .order_by(col(Look.id))
     )
     with study.db.read() as session:
         return [
@@ -104,8 +130,9 @@ def looks_spent(study: Study) -> list[LookRecord]:
                 f"{judge.name}@{judge.version}",
                 result["outcome"] if result else "unfinished",
                 at,
+                in_round,
             )
-            for number, result, at, judge in session.execute(query)
+            for in_round, number, result, at, judge in session.execute(query)
         ]
 
 
@@ -114,9 +141,7 @@ def _finished_looks(data: Snapshot) -> list[Look]:
     assert data.judge is not None
     with data.study.db.read() as session:
         looks = session.scalars(
-            select(Look)
-            .where(col(Look.judge_id) == data.judge.id)
-            .order_by(col(Look.number).desc())
+            select(Look).where(col(Look.judge_id) == data.judge.id).order_by(col(Look.id).desc())
         ).all()
     return [look for look in looks if look.result and _has_policy(look, data.study)]
 
@@ -125,26 +150,36 @@ def _has_policy(look: Look, study: Study) -> bool:
     return GatePolicy.model_validate(look.policy) == study.gate
 
 
-def _log_look(study: Study, judge: Judge, inputs: GateInputs) -> int:
-    """The number of the look with these inputs: an interrupted or simultaneous one, else new."""
-    digest, stored = inputs.digest(), inputs.stored()
+def _log_look(data: Snapshot, judge: Judge, inputs: GateInputs) -> Look:
+    """The look with these inputs: an interrupted or simultaneous one, else a new one."""
+    study, digest, stored = data.study, inputs.digest(), inputs.stored()
     with study.db.write() as session:
+        if current_round(session, study) != data.round:
+            raise UserError(_("The test split was unsealed meanwhile. Run the gate again."))
         for look in session.scalars(
             select(Look).where(col(Look.judge_id) == judge.id, col(Look.inputs_hash) == digest)
         ):
             if _has_policy(look, study):
-                return look.number
-        last = session.scalar(select(func.max(Look.number)).where(col(Look.study_id) == study.id))
+                return look
         look = Look(
             study_id=study.id,
-            number=(last or 0) + 1,
+            round=data.round,
+            number=_next_look(session, study),
             judge_id=judge.id,
             inputs_hash=digest,
             policy=study.gate.model_dump(),
             inputs=stored,
         )
         session.add(look)
-        return look.number
+        session.flush()
+        return look
+
+
+def _next_look(session: Session, study: Study) -> int:
+    last = select(func.max(Look.number)).where(
+        col(Look.study_id) == study.id, col(Look.round) == current_round(session, study)
+    )
+    return (session.scalar(last) or 0) + 1
 
 
 def _all_checks(study: Study, inputs: GateInputs, look: int) -> list[Check]:
@@ -154,7 +189,7 @@ def _all_checks(study: Study, inputs: GateInputs, look: int) -> list[Check]:
     )
 
 
-def _result(data: Snapshot, look: int | None, checks: list[Check]) -> GateResult:
+def _result(data: Snapshot, look: Look | None, checks: list[Check]) -> GateResult:
     assert data.judge is not None
     if look is None:
         outcome = GateOutcome.INSUFFICIENT
@@ -162,4 +197,5 @@ def _result(data: Snapshot, look: int | None, checks: list[Check]) -> GateResult
         outcome = GateOutcome.VALIDATED
     else:
         outcome = GateOutcome.FAILED
-    return GateResult(outcome, look, checks, data.judge.title, advice_on(data, checks))
+    number, in_round = (look.number, look.round) if look else (None, data.round)
+    return GateResult(outcome, number, checks, data.judge.title, advice_on(data, checks), in_round)

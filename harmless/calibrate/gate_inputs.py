@@ -43,13 +43,14 @@ class GateInputs:
         return cls(**{name: np.array(column, dtype=np.int64) for name, column in stored.items()})
 
 
-def eligible(data: Snapshot) -> Bools:
-    """Test items chosen without the judge, with enough labels."""
-    return data.is_test & data.is_blind & (data.raters >= data.study.gate.min_raters)
+def eligible(data: Snapshot, in_round: int | None = None) -> Bools:
+    """Test items chosen without the judge, with enough labels: today's, or an earlier round's."""
+    sealed = data.is_test | (data.unsealed_in >= (in_round or data.round))
+    return sealed & data.is_blind & (data.raters >= data.study.gate.min_raters)
 
 
-def gate_inputs(data: Snapshot) -> GateInputs:
-    used = eligible(data)
+def gate_inputs(data: Snapshot, in_round: int | None = None) -> GateInputs:
+    used = eligible(data, in_round)
     labels = data.labels.where(used[data.labels.item])
     return GateInputs(
         item=data.item_ids[used],

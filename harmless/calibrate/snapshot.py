@@ -21,6 +21,7 @@ from db.tables.items import Group, Item, Split
 from db.tables.judging import Outcome, Verdict
 from db.tables.labelling import BatchKind, Label
 from db.tables.people import Member
+from harmless.calibrate.unsealing import current_round
 from harmless.stats.arrays import Bools, Floats, Ints
 from judge.versions import Judge
 
@@ -92,6 +93,8 @@ class Snapshot:
     excluded: dict[int, str]  # the reason, by account
     judge: Judge | None
     verdicts: Verdicts
+    round: int  # of looks: 1 until the first unsealing
+    unsealed_in: Ints  # the round that ended an item's time in the test split, else 0
 
     def __len__(self) -> int:
         return len(self.item_ids)
@@ -135,10 +138,15 @@ class Snapshot:
 
 def take_snapshot(study: Study, judge: Judge | None = None) -> Snapshot:
     with study.db.read() as session:
-        ids, models, groups, ranks, splits = _columns(
+        ids, models, groups, ranks, splits, unsealed = _columns(
             session,
             select(
-                col(Item.id), col(Item.model), col(Item.group_id), col(Item.rank), col(Group.split)
+                col(Item.id),
+                col(Item.model),
+                col(Item.group_id),
+                col(Item.rank),
+                col(Group.split),
+                col(Group.unsealed_in),
             )
             .join(Group, col(Group.id) == Item.group_id)
             .where(col(Item.study_id) == study.id)
@@ -161,6 +169,8 @@ def take_snapshot(study: Study, judge: Judge | None = None) -> Snapshot:
             excluded={account: reason or "" for account, reason in session.execute(excluded)},
             judge=judge,
             verdicts=_verdicts(session, item_ids, judge),
+            round=current_round(session, study),
+            unsealed_in=_ints(each or 0 for each in unsealed),
         )
 
 

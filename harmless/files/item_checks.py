@@ -13,7 +13,7 @@ from sqlmodel import col
 
 from annotate.items import in_parts
 from annotate.studies import Study
-from db.tables.items import Group, Item, ItemText
+from db.tables.items import Group, Item, ItemText, Split
 from db.wording import _, ngettext
 from harmless.files.item_rows import ItemRow, read_item
 from harmless.files.lookalikes import warn_of_lookalikes
@@ -31,6 +31,7 @@ class PlannedGroup:
     split: str  # empty until a row or the study says which
     said_at: Place | None = None
     id: int | None = None  # none until it is stored
+    is_unsealed: bool = False
 
 
 class CheckedItems:
@@ -79,6 +80,11 @@ class CheckedItems:
         warn_of_lookalikes("category", self._new_categories, (), self._tally)
 
     def _is_new(self, row: Row, item: ItemRow, stored: Any) -> bool:
+        known = self.groups.get(item.group_key)
+        is_unsealed = stored.unsealed_in if stored is not None else known and known.is_unsealed
+        if is_unsealed and item.split == Split.TEST:
+            self._tally.count(_unsealed, row.place)
+            item = item._replace(split="")
         if stored is not None:
             self._compare_with_stored(row.place, item, stored)
             return False
@@ -145,12 +151,12 @@ class CheckedItems:
         if not self._study or not self._models:
             return {}
         unknown = {item.group_key for item in items if item.group_key not in self.groups}
-        groups = select(col(Group.key), col(Group.id), col(Group.split)).where(
-            col(Group.study_id) == self._study.id, col(Group.key).in_(unknown)
-        )
+        groups = select(
+            col(Group.key), col(Group.id), col(Group.split), col(Group.unsealed_in)
+        ).where(col(Group.study_id) == self._study.id, col(Group.key).in_(unknown))
         with self._study.db.read() as session:
-            for key, group_id, split in session.execute(groups):
-                self.groups[key] = PlannedGroup(None, split, id=group_id)
+            for key, group_id, split, unsealed_in in session.execute(groups):
+                self.groups[key] = PlannedGroup(None, split, None, group_id, bool(unsealed_in))
             known = [item for item in items if item.model in self._models]
             return _stored_items(session, self._study, known) if known else {}
 
@@ -177,6 +183,7 @@ def _stored_items(
             col(Item.category),
             col(Group.key).label("group_key"),
             col(Group.split),
+            col(Group.unsealed_in),
             col(ItemText.extra),
         )
         .join(Group, col(Group.id) == Item.group_id)
@@ -221,6 +228,16 @@ def _split_conflict(split: str, group: PlannedGroup) -> str:
         "never changes, so correct the cell or leave it empty.",
         split=split,
         other=group.split,
+    )
+
+
+def _unsealed(count: int, first: str) -> str:
+    return ngettext(
+        "{n} row says test, but its group was unsealed, so it is in the tune split ({first}).",
+        "{n} rows say test, but their groups were unsealed, so they are in the tune split "
+        "(first: {first}).",
+        count,
+        first=first,
     )
 
 
