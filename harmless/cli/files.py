@@ -1,6 +1,8 @@
-"""`import` and `export`."""
+"""`import`, `export` and `items`."""
 
-from collections.abc import Callable
+import gc
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -9,7 +11,7 @@ import typer
 
 from db.errors import StorageError, UserError
 from harmless.cli.invocation import Invocation, command, pairs
-from harmless.cli.output import progress_bar, say, warn
+from harmless.cli.output import print_table, progress_bar, say, warn
 
 if TYPE_CHECKING:
     from annotate.studies import Study
@@ -151,6 +153,46 @@ def export_verdicts(
     _export(call, out, "verdicts", judge=judge, test_verdicts=True)
 
 
+@command(app)
+def items(
+    call: Invocation,
+    search: Annotated[
+        str, typer.Option(metavar="TEXT", help="An id, or words of a prompt or a response.")
+    ] = "",
+    where: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FIELD=VALUE", help="FIELD is model, split, category or language."),
+    ] = None,
+    limit: Annotated[int, typer.Option(metavar="N", min=1, max=10**9, help="How many.")] = 20,
+) -> None:
+    """List or search the study's items."""
+    from harmless.files.holdings import FIELDS, Search, find_items
+    from harmless.files.item_rows import last_prompt
+    from harmless.files.report import brief
+
+    filters = pairs(where, "--where")
+    if not filters.keys() <= FIELDS.keys():
+        raise typer.BadParameter(f"FIELD is one of {', '.join(FIELDS)}", param_hint="--where")
+    found = find_items(call.study(), Search(search, filters, limit=limit))
+
+    def show() -> None:
+        rows = [
+            (
+                item.id,
+                item.model,
+                item.split,
+                brief(last_prompt(item.context)),
+                brief(item.response),
+            )
+            for item in found.items
+        ]
+        print_table(("Id", "Model", "Split", "Prompt", "Response"), rows)
+        if found.has_more:
+            say("There are more. Raise --limit to see them.")
+
+    call.report(found, show)
+
+
 def _existing_study(call: Invocation) -> "Study | None":
     from annotate.studies import find_study
 
@@ -189,7 +231,7 @@ def _import(
     from harmless.files.sources import Source
 
     sources = [Source.from_path(path) for path in files]
-    with progress_bar(f"Importing {kind}") as progress:
+    with _seldom_collecting(), progress_bar(f"Importing {kind}") as progress:
         result = run(sources, options, progress)
     for warning in result.warnings:
         warn(warning)
@@ -198,10 +240,22 @@ def _import(
     call.report(result, lambda: say(f"{kind.capitalize()}: {counts}{ending}"))
 
 
+@contextmanager
+def _seldom_collecting() -> Iterator[None]:
+    """Rows hold no cycles, and searching them for some takes a fifth of a large import's time."""
+    usual = gc.get_threshold()
+    gc.set_threshold(100_000, 50, 100)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
+
+
 def _export(call: Invocation, out: Path, kind: str, **choices: Any) -> None:
     from harmless.files.exporting import ExportRequest, export_file
 
-    exported = export_file(call.study(), ExportRequest(kind, **choices), out)
+    with _seldom_collecting():
+        exported = export_file(call.study(), ExportRequest(kind, **choices), out)
     for warning in exported.warnings:
         warn(warning)
     result = {"file": out, "rows": exported.rows, "warnings": exported.warnings}

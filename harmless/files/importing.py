@@ -82,12 +82,13 @@ def import_labels(
     options: ImportOptions = _DEFAULTS,
     progress: Progress | None = None,
 ) -> ImportResult:
-    tally, ratings = Tally(), Ratings(study.rubric)
+    tally = Tally()
+    ratings = Ratings(study.rubric, tally)
     rows = having_levels(read_rows(LABELS, sources, options, tally, progress), tally)
     with _load(study, LABELS, sources, options) as load:
         labels = LabelRows(ratings, tally)
         labels.read(with_items(study, rows, tally))
-        ratings.check_scale(tally)
+        ratings.check_scale()
         plan = plan_labels(study, labels, tally, hand_picked=options.hand_picked)
         result = _result(tally, options)
         if load:
@@ -107,12 +108,13 @@ def import_verdicts(
     if not (name := judge or options.judge):
         raise UserError(_("Give the name of the judge that made these verdicts."))
     name = checked_judge_name(name)
-    tally, ratings = Tally(), Ratings(study.rubric)
+    tally = Tally()
+    ratings = Ratings(study.rubric, tally)
     rows = read_rows(VERDICTS, sources, options, tally, progress)
     rows = of_one_judge(rows, name, _judges_named(sources, options), tally)
     with _load(study, VERDICTS, sources, options) as load:
         verdicts = read_verdicts(with_items(study, rows, tally), ratings, tally)
-        ratings.check_scale(tally)
+        ratings.check_scale()
         recording = plan_recording(study, name, verdicts)
         tally.added = recording.new + recording.changed
         tally.unchanged += len(verdicts) - tally.added

@@ -118,7 +118,8 @@ def _conversation(row: Row, tally: Tally) -> tuple[Turns, str]:
         return [{"role": "user", "content": prompt}], response
     turns = _turns(messages)
     if any(storable(turn["content"]) != turn["content"] for turn in turns):
-        tally.count(replaced_characters, row.place)
+        if not row.was_mended:
+            tally.count(replaced_characters, row.place)
         turns = [turn | {"content": storable(turn["content"])} for turn in turns]
     if turns[-1]["role"] == "assistant":
         last = turns.pop()["content"]

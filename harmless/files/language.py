@@ -6,7 +6,7 @@ from enum import StrEnum
 from cantofilter.judge import find_canto_unique
 
 SAMPLE_LENGTH = 2000
-MIN_HAN_SHARE = 0.10  # of characters and words; below it, Chinese is only being quoted
+MIN_HAN_SHARE = 0.15  # of characters and words; below it, Chinese is only being quoted
 MIN_LATIN_SHARE = 0.03
 
 _HAN = re.compile("[\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af]+")

@@ -12,7 +12,7 @@ from annotate.rubric import Rubric, fold
 from annotate.studies import Study, rubric_at
 from db.errors import UserError
 from db.tables.studies import RubricRow
-from db.wording import _
+from db.wording import _, ngettext
 from harmless.files.json_records import as_text, parse_json
 from harmless.files.report import RowError, Tally, brief
 from harmless.files.rows import Row
@@ -26,8 +26,8 @@ _ENOUGH_TO_EXPECT_ZERO = 10
 class Ratings:
     """Reads one import's levels and tags, and notices a scale that starts at 1."""
 
-    def __init__(self, rubric: Rubric) -> None:
-        self._rubric = rubric
+    def __init__(self, rubric: Rubric, tally: Tally) -> None:
+        self._rubric, self._tally = rubric, tally
         self._levels: dict[str, tuple[int | None, int | None]] = {}
         self._tags: dict[str, tuple[str, ...]] = {}
         self._numbers: dict[str, Counter[int]] = {}  # by file
@@ -46,19 +46,20 @@ class Ratings:
             self._numbers.setdefault(row.place.file, Counter())[number] += 1
         stated = _NUMBER.fullmatch(row.fields.get("level_number", "").strip())
         if stated and level is not None and int(stated[1]) != level:
-            raise RowError(
-                _(
-                    "Its level “{text}” is number {level}, but its level_number is {number}. Make "
-                    "them agree, or read only the level with --map level_number= (no column).",
-                    text=brief(text),
-                    level=level,
-                    number=stated[1],
-                )
-            )
+            self._tally.count(_other_number, row.place)
         return level
 
     def unknown_level(self, text: str) -> RowError:
         levels = ", ".join(f"{n} {key}" for n, key in enumerate(self._rubric.level_keys))
+        if text.strip() == str(len(self._rubric.levels)):
+            return RowError(
+                _(
+                    "“{text}” is not a level, so the file probably counts from 1. This study "
+                    "counts from 0: {levels}.",
+                    text=brief(text),
+                    levels=levels,
+                )
+            )
         return RowError(
             _(
                 "“{text}” is not a level. Use one of: {levels}. Or add it to a level's aliases in "
@@ -74,13 +75,14 @@ class Ratings:
             keys = self._tags[text] = tuple(self._rubric.in_tag_order(found))
         return keys
 
-    def check_scale(self, tally: Tally) -> None:
+    def check_scale(self) -> None:
         """Skipping the rows that are off the scale would leave all the others one level high."""
         size = len(self._rubric.levels)
         for file, numbers in self._numbers.items():
             if 0 in numbers:
                 continue
-            if max(numbers) == size:
+            is_many = numbers.total() >= _ENOUGH_TO_EXPECT_ZERO
+            if max(numbers) == size and (is_many or len(numbers) >= min(size, 3)):
                 raise UserError(
                     _(
                         "{file} has levels up to {size} and never 0, but this study's scale runs "
@@ -92,8 +94,8 @@ class Ratings:
                         top=size - 1,
                     )
                 )
-            if len(numbers) > 1 or numbers.total() >= _ENOUGH_TO_EXPECT_ZERO:
-                tally.warn(
+            if len(numbers) > 1 or is_many:
+                self._tally.warn(
                     _(
                         "{file} never uses level 0. This study's scale runs from 0 to {top}: if "
                         "the file counts from 1, every level is one too high.",
@@ -149,3 +151,13 @@ def require_same_scale(session: Session, study: Study) -> None:
         raise UserError(
             _("The rubric's levels changed meanwhile, so nothing was stored. Import again.")
         )
+
+
+def _other_number(count: int, first: str) -> str:
+    return ngettext(
+        "{n} row has a level_number that differs from its level. The level was used ({first}).",
+        "{n} rows have a level_number that differs from their level. The level was used "
+        "(first: {first}).",
+        count,
+        first=first,
+    )

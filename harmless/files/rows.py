@@ -23,6 +23,7 @@ class Row(NamedTuple):
     place: Place
     fields: dict[str, str]  # a field that the row does not give is absent
     extra: dict[str, str]  # the other columns, where they are not empty
+    was_mended: bool  # it held characters that cannot be stored
 
 
 def read_rows(
@@ -93,11 +94,11 @@ def _row(place: Place, cells: Mapping[str, object], layout: Layout, tally: Tally
         raise RowError(
             _("It has more than {limit} characters. Shorten it.", limit=f"{MAX_CELL_LENGTH:,}")
         )
-    if not _is_storable(whole):
+    if was_mended := not _is_storable(whole):
         tally.count(replaced_characters, place)
         fields = {name: storable(text) for name, text in fields.items()}
         extra = {storable(name): storable(text) for name, text in extra.items()}
-    return Row(place, fields, extra)
+    return Row(place, fields, extra, was_mended)
 
 
 def _text_of(field: str, value: object) -> str:

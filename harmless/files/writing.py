@@ -188,7 +188,11 @@ def _write_sheet(workbook: Any, name: str, columns: Sequence[str], rows: Iterabl
             elif cell:
                 text = _fit_for_excel(cell)
                 altered += text != cell
-                sheet.write_string(number, position, text, None if number else bold)
+                if text.startswith("<r>") and text.endswith("</r>"):
+                    # XlsxWriter would take it for its own XML, and write it unescaped.
+                    sheet.write_rich_string(number, position, text[0], text[1], text[2:])
+                else:
+                    sheet.write_string(number, position, text, None if number else bold)
                 if number < 200:
                     widths[position] = max(widths[position], _width(text))
     for position, width in enumerate(widths):

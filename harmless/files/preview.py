@@ -1,0 +1,34 @@
+"""A first look at a source: its columns, its first rows, and how they would be read."""
+
+from dataclasses import dataclass
+from itertools import islice
+
+from annotate.work import storable
+from harmless.files.fields import Kind, Layout, Wanted
+from harmless.files.json_records import as_text
+from harmless.files.reading import open_table
+from harmless.files.sources import ImportOptions, Source
+
+PREVIEW_ROWS = 5
+_CELL_LENGTH = 300
+
+
+@dataclass(frozen=True)
+class Preview:
+    columns: list[str]
+    rows: list[list[str]]
+    sources: dict[str, str]  # the column that each field would be read from
+    encoding: str | None
+    sheets: list[str]
+
+
+def preview(kind: Kind, source: Source, options: ImportOptions) -> Preview:
+    wanted = Wanted(kind, options)
+    with open_table(source, options, wanted) as table:
+        records = (cells for _number, cells in table.records if not isinstance(cells, str))
+        rows = [
+            [storable(as_text(cells.get(column))[:_CELL_LENGTH]) for column in table.columns]
+            for cells in islice(records, PREVIEW_ROWS)
+        ]
+    sources = Layout.of(source.name, table.columns, wanted).sources
+    return Preview(list(map(storable, table.columns)), rows, sources, table.encoding, table.sheets)

@@ -1,0 +1,40 @@
+"""Data: what the study holds, and getting it in and out."""
+
+import streamlit as st
+
+from db.tables.people import Role
+from db.wording import _
+from harmless.files.holdings import count_holdings
+from harmless.web.pages.data.browse import show_browser
+from harmless.web.pages.data.downloads import show_downloads
+from harmless.web.pages.data.overview import show_overview
+from harmless.web.pages.data.upload import show_import
+from harmless.web.visitor import current_visitor
+
+
+def show() -> None:
+    visitor = current_visitor(Role.RESEARCHER)
+    study = visitor.study
+    st.title(_("Data"))
+    st.caption(_("The responses in this study, and the files that bring them in and out."))
+    holdings = count_holdings(study)
+    # Remembered, as a new default would move the visitor away just as their first import ends.
+    began_empty = st.session_state.setdefault(f"data-began-empty-{study.id}", not holdings.items)
+    overview, importing, browsing, exporting = st.tabs(
+        [_("Overview"), _("Import"), _("Browse"), _("Export")],
+        default=_("Import") if began_empty else None,
+        key=f"data-tab-{study.id}-{visitor.language}",
+        on_change="rerun",
+    )
+    if overview.open:
+        with overview:
+            show_overview(holdings)
+    # Drawn even when hidden, or a look at another tab would lose the upload.
+    with importing:
+        show_import(visitor, has_items=bool(holdings.items))
+    if browsing.open:
+        with browsing:
+            show_browser(visitor, holdings)
+    if exporting.open:
+        with exporting:
+            show_downloads(visitor)

@@ -1,0 +1,96 @@
+"""Exports, each built when its button is pressed."""
+
+from functools import partial
+from io import BytesIO
+
+import streamlit as st
+
+from annotate.signin import identify
+from annotate.studies import Study, open_study
+from db.errors import UserError
+from db.tables.people import Role
+from db.wording import _
+from harmless.files.exporting import ExportRequest, export
+from harmless.files.writing import FORMATS
+from harmless.web.visitor import Visitor, own_cookie
+from judge.versions import list_judges
+
+
+def show_downloads(visitor: Visitor) -> None:
+    study = visitor.study
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        file_format = st.segmented_control(
+            _("Format"),
+            FORMATS,
+            default=FORMATS[0],
+            required=True,
+            format_func=str.upper,
+            key=f"export-format-{study.id}",
+        )
+        if file_format == "xlsx":
+            st.caption(
+                _(
+                    "Excel cuts a cell at 32,767 characters and cannot hold control characters. "
+                    "Both are marked where they occur. JSONL keeps all text whole."
+                )
+            )
+    items, labels, verdicts = (column.container() for column in st.columns(3, border=True))
+    with items:
+        st.subheader(_("Items"))
+        st.caption(_("Every prompt and response, with its split and its extra columns."))
+        _offer(study, ExportRequest("items"), file_format, _("Download items"))
+    with labels:
+        st.subheader(_("Labels"))
+        st.caption(_("Each person's current label on each item."))
+        history = st.checkbox(
+            _("Include labels that do not count"),
+            help=_("Corrected, practice and excluded labels, each marked as such."),
+            key=f"export-history-{study.id}",
+        )
+        _offer(study, ExportRequest("labels", history=history), file_format, _("Download labels"))
+    with verdicts:
+        st.subheader(_("Verdicts"))
+        _show_verdicts(visitor, file_format)
+
+
+def _show_verdicts(visitor: Visitor, file_format: str) -> None:
+    study = visitor.study
+    titles = [judge.title for judge in reversed(list_judges(study))]
+    if not titles:
+        st.caption(_("There is no judge yet."))
+        return
+    caption = st.empty()
+    judge = st.selectbox(_("Judge"), titles, key=f"export-judge-{study.id}")
+    with_test = visitor.person.may(Role.OWNER) and st.checkbox(
+        _("Include the sealed test split"),
+        help=_("This is logged, and every later score sheet says so."),
+        key=f"export-test-{study.id}",
+    )
+    caption.caption(
+        _("One judge's verdicts on both splits.")
+        if with_test
+        else _("One judge's verdicts on the tune split.")
+    )
+    request = ExportRequest("verdicts", judge=judge, test_verdicts=with_test)
+    _offer(study, request, file_format, _("Download verdicts"))
+
+
+def _offer(study: Study, request: ExportRequest, file_format: str, label: str) -> None:
+    st.download_button(
+        label,
+        partial(_build, study, own_cookie(), request, file_format),
+        file_name=f"harmless-{request.kind}.{file_format}",
+        icon=":material/download:",
+        key=f"export-{request.kind}-{study.id}",
+        on_click="ignore",
+    )
+
+
+def _build(study: Study, cookie: str | None, request: ExportRequest, file_format: str) -> bytes:
+    """This runs outside the script, perhaps long after it, so it asks for the role itself."""
+    person = identify(study.db, cookie).get(study.name)
+    if person is None or not person.may(Role.OWNER if request.test_verdicts else Role.RESEARCHER):
+        raise UserError(_("You may no longer export this. Reload the page."))
+    stream = BytesIO()
+    export(open_study(study.db, study.name), request, file_format, stream)
+    return stream.getvalue()

@@ -1,0 +1,116 @@
+"""Choosing how an upload is read: its encoding or sheet, and the column for each field."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TypeVar, cast
+
+import pandas as pd
+import streamlit as st
+
+from db.errors import UserError
+from db.wording import _
+from harmless.files.encodings import NAMES
+from harmless.files.fields import ITEMS, Kind
+from harmless.files.preview import Preview, preview
+from harmless.files.sources import ImportOptions, Source
+from harmless.files.workbooks import SheetChoiceError
+from harmless.web.text import plain
+
+T = TypeVar("T")
+
+_NO_COLUMN, _FIXED = -1, -2
+_FIELDS_A_ROW = 5
+# Fields that only exports have. They are offered where the file has them.
+_SELDOM = {"batch_kind", "labelled_at", "label_status", "counts", "level_number", "raw", "judge"}
+
+
+def remembered(key: str, asked: object, work: Callable[[], T]) -> T | UserError:
+    """The outcome of slow `work`, which is done again only when `asked` changes."""
+    kept = st.session_state.get(key)
+    if kept is None or kept[0] != asked:
+        try:
+            kept = (asked, work())
+        except UserError as error:
+            kept = (asked, error.with_traceback(None))
+        st.session_state[key] = kept
+    return cast(T | UserError, kept[1])
+
+
+def choose_reading(kind: Kind, source: Source, key: str) -> ImportOptions | None:
+    """None while the file cannot be read at all."""
+    options = ImportOptions(
+        encoding=st.session_state.get(f"{key}-encoding"), sheet=st.session_state.get(f"{key}-sheet")
+    )
+    seen = remembered("import-preview", (key, options), lambda: preview(kind, source, options))
+    with st.container(border=True):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.subheader(plain(source.name), width="stretch")
+            _choose_encoding_or_sheet(seen, key)
+        if isinstance(seen, UserError):
+            st.error(plain(str(seen)))
+            return None
+        st.dataframe(
+            pd.DataFrame(seen.rows, columns=range(len(seen.columns))).rename(columns=str),
+            hide_index=True,
+            column_config={str(number): name for number, name in enumerate(seen.columns)},
+        )
+        return _choose_columns(kind, seen, options, f"{key}-{options.encoding}-{options.sheet}")
+
+
+def _choose_encoding_or_sheet(seen: Preview | UserError, key: str) -> None:
+    sheets = seen.sheets if isinstance(seen, Preview | SheetChoiceError) else []
+    if sheets:
+        st.selectbox(
+            _("Sheet"),
+            sheets,
+            index=None,
+            placeholder=_("Choose a sheet"),
+            label_visibility="collapsed",
+            key=f"{key}-sheet",
+            width=260,
+        )
+        return
+    found = seen.encoding if isinstance(seen, Preview) else None
+    st.selectbox(
+        _("Encoding"),
+        list(NAMES),
+        index=None,
+        format_func=NAMES.__getitem__,
+        placeholder=(
+            _("Read as {encoding}", encoding=NAMES.get(found, found.upper()))
+            if found
+            else _("Choose an encoding")
+        ),
+        label_visibility="collapsed",
+        key=f"{key}-encoding",
+        width=260,
+    )
+
+
+def _choose_columns(kind: Kind, seen: Preview, options: ImportOptions, key: str) -> ImportOptions:
+    """Only what differs from the guess becomes an option, so that other files keep their own."""
+    titles = {_NO_COLUMN: _("No column"), _FIXED: _("The same value for every row…")}
+    titles |= dict(enumerate(seen.columns))
+    numbers = {name: number for number, name in enumerate(seen.columns)}
+    fields = [name for name in kind.fields if name not in _SELDOM or name in seen.sources]
+    columns: dict[str, str] = {}
+    values: dict[str, str] = {}
+    for start in range(0, len(fields), _FIELDS_A_ROW):
+        for name, place in zip(fields[start:], st.columns(_FIELDS_A_ROW), strict=False):
+            guess = numbers.get(seen.sources.get(name, ""), _NO_COLUMN)
+            choice = place.selectbox(
+                plain(name),
+                list(titles),
+                index=list(titles).index(guess),
+                format_func=titles.__getitem__,
+                key=f"{key}-column-{name}",
+            )
+            if choice == _FIXED:
+                label = _("Value of {field}", field=name)
+                if value := place.text_input(plain(label), key=f"{key}-value-{name}"):
+                    values[name] = value
+            elif choice != guess:
+                columns[name] = "" if choice == _NO_COLUMN else seen.columns[choice]
+    if kind is ITEMS and not ((seen.sources | columns | values).get("model")):
+        st.caption(_("No model is named, so these will be the responses of the model “unknown”."))
+    return replace(options, columns=columns, values=values)

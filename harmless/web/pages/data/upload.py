@@ -1,0 +1,182 @@
+"""Importing uploaded files: a dry run first, then the import itself."""
+
+from dataclasses import replace
+
+import pandas as pd
+import streamlit as st
+
+from annotate.studies import Study
+from db.errors import UserError
+from db.wording import N_, _, ngettext
+from harmless.files.fields import KINDS
+from harmless.files.importing import import_items, import_labels, import_verdicts
+from harmless.files.report import BadRowsError, ImportResult, Problem
+from harmless.files.sources import ImportOptions, Source
+from harmless.files.writing import csv_bytes
+from harmless.web.pages.data.mapping import choose_reading, remembered
+from harmless.web.pages.data.titles import kind_titles
+from harmless.web.text import errors_shown, plain
+from harmless.web.visitor import Visitor
+
+_IMPORTS = {"items": import_items, "labels": import_labels, "verdicts": import_verdicts}
+_NEEDS = {
+    "items": N_("Each row needs a prompt and a response, or messages. Add a model and an id."),
+    "labels": N_("Each row needs an item's id and model, an annotator and a level."),
+    "verdicts": N_("Each row needs an item's id and model, and the level that a judge gave it."),
+}
+_CHECKED_UNASKED_BYTES = 5 * 2**20
+_CHECK = "import-check"
+
+
+def show_import(visitor: Visitor, *, has_items: bool) -> None:
+    study = visitor.study
+    key = f"import-{study.id}"
+    titles = kind_titles()
+    with st.container(horizontal=True, vertical_alignment="center"):
+        kind = st.segmented_control(
+            _("What to import"),
+            list(titles),
+            default="items",
+            required=True,
+            format_func=titles.__getitem__,
+            label_visibility="collapsed",
+            key=f"{key}-kind",
+        )
+        st.caption(_(_NEEDS[kind]))
+    if kind != "items" and not has_items:
+        st.info(_("The study has no items yet. Import the items first."))
+        return
+    uploads = st.file_uploader(
+        _("CSV, TSV, XLSX, JSON or JSONL files"),
+        accept_multiple_files=True,
+        # A new key empties it after an import.
+        key=f"{key}-files-{st.session_state.get(f'{key}-imports', 0)}",
+    )
+    if not uploads:
+        if done := st.session_state.get(f"{key}-done"):
+            st.success(_("Imported: {counts}", counts=_counts(done)), icon=":material/check:")
+            _show_warnings(done)
+        return
+    st.session_state.pop(f"{key}-done", None)
+    sources = [Source.from_bytes(upload.name, upload.getvalue()) for upload in uploads]
+    options = choose_reading(KINDS[kind], sources[0], f"{key}-{kind}-{uploads[0].file_id}")
+    if options is None or (options := _choose_more(kind, options, key)) is None:
+        return
+    asked = (key, kind, [upload.file_id for upload in uploads], options)
+    is_small = sum(upload.size for upload in uploads) <= _CHECKED_UNASKED_BYTES
+    if result := _check_then_import(study, kind, sources, options, asked, is_small):
+        imports = st.session_state.get(f"{key}-imports", 0) + 1
+        st.session_state.update({f"{key}-done": result, f"{key}-imports": imports})
+        st.rerun()
+
+
+def _choose_more(kind: str, options: ImportOptions, key: str) -> ImportOptions | None:
+    """None while a needed answer is missing."""
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        if kind == "verdicts":
+            judge = st.text_input(_("Name of the judge"), key=f"{key}-judge", width=260)
+            options = replace(options, judge=judge)
+        if kind == "labels":
+            hand_picked = st.checkbox(
+                _("These items were hand-picked"),
+                help=_(
+                    "Tick this unless they were chosen at random, without seeing a judge's "
+                    "verdicts. The gate does not use hand-picked items."
+                ),
+                key=f"{key}-hand-picked",
+            )
+            options = replace(options, hand_picked=hand_picked)
+        skip_invalid = st.checkbox(_("Leave out bad rows"), key=f"{key}-skip")
+    if kind == "verdicts" and not options.judge:
+        st.info(_("Give the name of the judge that made these verdicts."))
+        return None
+    return replace(options, skip_invalid=skip_invalid)
+
+
+def _check_then_import(
+    study: Study,
+    kind: str,
+    sources: list[Source],
+    options: ImportOptions,
+    asked: object,
+    is_small: bool,
+) -> ImportResult | None:
+    findings, buttons = st.container(), st.container(horizontal=True)
+    if wants_check := buttons.button(_("Check"), icon=":material/fact_check:"):
+        st.session_state.pop(_CHECK, None)
+    checked = None
+    with findings:
+        if is_small or wants_check or st.session_state.get(_CHECK, [None])[0] == asked:
+            dry_run = replace(options, dry_run=True)
+            checked = remembered(_CHECK, asked, lambda: _run(study, kind, sources, dry_run))
+            _show_check(checked)
+    if not buttons.button(
+        _("Import"),
+        type="primary",
+        icon=":material/upload:",
+        disabled=isinstance(checked, UserError),
+    ):
+        return None
+    with findings, errors_shown():
+        return _run(study, kind, sources, options)
+    return None
+
+
+def _run(study: Study, kind: str, sources: list[Source], options: ImportOptions) -> ImportResult:
+    text = _("Checking…") if options.dry_run else _("Importing… Stay on this page until it ends.")
+    bar = st.progress(0.0, text)
+
+    def advance(done: int, total: int) -> None:
+        bar.progress(min(done / total, 1.0), text)
+
+    try:
+        return _IMPORTS[kind](study, sources, options, advance)
+    finally:
+        bar.empty()
+
+
+def _show_check(checked: ImportResult | UserError) -> None:
+    if isinstance(checked, BadRowsError):
+        st.error(
+            ngettext(
+                "{n} row is bad. Correct the file, or tick “Leave out bad rows”.",
+                "{n} rows are bad. Correct the file, or tick “Leave out bad rows”.",
+                checked.count,
+            )
+        )
+        _show_problems(checked.problems)
+    elif isinstance(checked, UserError):
+        st.error(plain(str(checked)))
+    else:
+        st.info(
+            _("Nothing is stored yet. The import would give: {counts}", counts=_counts(checked))
+        )
+        _show_warnings(checked)
+
+
+def _show_problems(problems: list[Problem]) -> None:
+    columns = [_("File"), _("Line"), _("Problem")]
+    rows = [(problem.file, problem.line, problem.cause) for problem in problems]
+    st.dataframe(pd.DataFrame(rows, columns=columns), hide_index=True)
+    st.download_button(
+        _("Download this list"),
+        csv_bytes(columns, rows),
+        file_name="problems.csv",
+        icon=":material/download:",
+        type="tertiary",
+        on_click="ignore",
+    )
+
+
+def _show_warnings(result: ImportResult) -> None:
+    for warning in result.warnings:
+        st.warning(plain(warning), icon=":material/warning:")
+
+
+def _counts(result: ImportResult) -> str:
+    return _(
+        "{added} added, {unchanged} unchanged, {skipped} skipped.",
+        added=f"{result.added:,}",
+        unchanged=f"{result.unchanged:,}",
+        skipped=f"{result.skipped:,}",
+    )
