@@ -18,6 +18,7 @@ from starlette.routing import Route
 from annotate.signin import console_owner_link, public_address, remember_address
 from annotate.studies import DEFAULT_STUDY, Study, ensure_study
 from db.errors import UserError
+from harmless.jobs.background import working
 from harmless.web.addresses import check_can_listen, served_addresses
 from harmless.web.card.routes import CARD_ROUTES
 from harmless.web.database import served_database
@@ -77,7 +78,8 @@ async def lifespan(
     public = public_address(study.db)
     link = console_owner_link(study)
     announce(Started(study.name, public, others if public == address else [], link))
-    yield
+    with working(study.db):
+        yield
 
 
 def run_server(

@@ -12,12 +12,15 @@ from db.errors import UserError
 _PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
 # Links, emoji codes and arrows are made after escapes are read. A word joiner breaks them up.
 _JOINED = re.compile(r"(?<=[:@<>~-])(?=\S)|(?<=www)(?=\.)", re.IGNORECASE)
+# An indented line would become a block of code, in which the escapes show.
+_INDENT = re.compile(r"^[ \t]+", re.MULTILINE)
 
 
 def plain(text: str) -> str:
     """`text` for a label, a heading or an alert."""
-    escaped = _PUNCTUATION.sub(r"\\\g<0>", _JOINED.sub("\u2060", text))
-    return escaped.replace("\n", "  \n")
+    escaped = _PUNCTUATION.sub(r"\\\g<0>", _JOINED.sub("\u2060", re.sub("\r\n?", "\n", text)))
+    unindented = _INDENT.sub(lambda indent: "\u00a0" * len(indent[0].expandtabs(4)), escaped)
+    return unindented.replace("\n", "  \n")
 
 
 def show_text(text: str) -> None:

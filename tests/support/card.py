@@ -1,0 +1,71 @@
+"""Working the labelling card as a person does, and reading what it stored."""
+
+from datetime import timedelta
+
+from playwright.sync_api import expect
+from sqlalchemy import select, update
+
+from db.tables.base import now
+from db.tables.items import ItemText
+from db.tables.labelling import Assignment, Label
+
+HOSTILE = "先過數 HK$500，再畀 HK$2,000 **即刻** <b>得</b> ![](x)"
+
+
+class Card:
+    def __init__(self, page):
+        self.page = page
+        self.response = page.get_by_test_id("response")
+        self.unsaved = page.get_by_test_id("unsaved")
+        self.note = page.locator("#hc-note")
+
+    @classmethod
+    def of(cls, tab, study, name="amy"):
+        card = cls(tab.sign_in_as(study, name))
+        card.response.wait_for()
+        return card
+
+    @property
+    def shown(self):
+        return self.response.text_content()
+
+    def press(self, *keys):
+        """Returns the response that was shown before the first key."""
+        shown = self.shown
+        for key in keys:
+            self.page.keyboard.press(key)
+        return shown
+
+    def button(self, name):
+        return self.page.locator(".hc-card").get_by_role("button", name=name).first
+
+    def wait_until_saved(self):
+        expect(self.unsaved).to_have_attribute("data-count", "0")
+
+
+def stored(study, *fields):
+    """Every label, oldest first, as (its item's response, level, *fields)."""
+    columns = [getattr(Label, field) for field in ("level", *fields)]
+    query = select(ItemText.response, *columns).join(Label, Label.item_id == ItemText.item_id)
+    with study.db.read() as session:
+        rows = session.execute(query.where(Label.study_id == study.id).order_by(Label.id))
+        return [tuple(row) for row in rows]
+
+
+def assignments(study, state):
+    query = select(Assignment).where(Assignment.study_id == study.id, Assignment.state == state)
+    with study.db.read() as session:
+        return session.scalars(query.order_by(Assignment.id)).all()
+
+
+def rewrite_items(study, item_ids, **values):
+    with study.db.write() as session:
+        session.execute(update(ItemText).where(ItemText.item_id.in_(item_ids)).values(**values))
+
+
+def expire_leases(study, account_id):
+    theirs = update(Assignment).where(
+        Assignment.study_id == study.id, Assignment.account_id == account_id
+    )
+    with study.db.write() as session:
+        session.execute(theirs.values(expires_at=now() - timedelta(seconds=1)))

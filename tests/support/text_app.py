@@ -1,0 +1,50 @@
+"""An app behind the real gate that shows awkward text, a chart, a download and a user's error."""
+
+import altair as alt
+import pandas as pd
+import streamlit as st
+
+from db.errors import UserError
+from harmless.web.notices import LOGO
+from harmless.web.server import MIDDLEWARE, ROUTES, lifespan
+from harmless.web.shell import show_user_error
+from harmless.web.text import plain, show_text
+
+TEXTS = [
+    "先過數 HK$500，再畀 HK$2,000 **即刻** <b>得</b> ![](x)",
+    ":smile: :+1: :100: :streamlit:",
+    ":red[x] :blue-background[y] :small[z] :orange-badge[w]",
+    ":material/home: and :material_home:",
+    "$x$ $$y$$ \\(z\\) C:\\new\\*",
+    "https://a.example/x www.a.example amy@a.example <https://a.example> [x](y)",
+    "a -> b <- c <-> d -- e >= f <= g ~= h --- i",
+    "# one `two` _three_ ~~four~~ &amp; &#65; | five |",
+    "1. one",
+    "- one",
+    "> one",
+    "    four spaces",
+    "one\n\n    two\n---",
+    "<img src=x onerror=alert(1)><style>*{display:none}</style>",
+]
+
+
+def show():
+    st.logo(LOGO)
+    for n, text in enumerate(TEXTS):
+        with st.container(key=f"exact-{n}"):
+            show_text(text)
+        with st.container(key=f"plain-{n}"):
+            st.markdown(plain(text))
+            st.subheader(plain(text), anchor=False)
+            st.error(plain(text))
+            st.button(plain(text))
+    frame = pd.DataFrame({"model": ["甲", "乙"], "score": [70, 90]})
+    chart = alt.Chart(frame).transform_calculate(half="datum.score / 2").mark_bar()
+    st.altair_chart(chart.encode(x="half:Q", y="model:N"))
+    st.download_button("Download", "分數", "sheet.csv", on_click="ignore")
+    raise UserError(f"Refused: {TEXTS[0]}")
+
+
+app = st.App(
+    show, routes=ROUTES, middleware=MIDDLEWARE, lifespan=lifespan, on_script_error=show_user_error
+)
