@@ -2,7 +2,7 @@
 
 import json
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from annotate.names import checked_name
@@ -14,9 +14,9 @@ from db.wording import _
 from judge.baseline import baseline_spec
 from judge.endpoints import OPENAI, find_endpoint
 from judge.prompts import checked_prompt, default_prompt, fixed_texts
-from judge.requests import CALLING_KINDS
+from judge.requests import CALLING_KINDS, outdated_because
 from judge.tokens import LIMIT_NAMES
-from judge.versions import Judge, as_judge, checked_judge_name, find_judge, version_row
+from judge.versions import Judge, as_judge, checked_judge_name, fallback_of, find_judge, version_row
 
 DEFAULT_MODEL = "gpt-4o"
 DEFAULT_GUARD = "meta-llama/Llama-Guard-3-8B"
@@ -65,7 +65,10 @@ def renew_judge(study: Study, judge: Judge) -> Added:
     if judge.kind == JudgeKind.BASELINE:
         return add_baseline(study, judge.name)
     if judge.kind == JudgeKind.CHAT:
-        spec = chat_spec(study, chat_options(judge, newest_fallback=True))
+        options, fallback = chat_options(judge), fallback_of(study, judge)
+        if fallback and outdated_because(study, fallback):
+            options = replace(options, fallback=renew_judge(study, fallback).judge.title)
+        spec = chat_spec(study, options)
     elif judge.kind == JudgeKind.LLAMA_GUARD:
         spec = _guard_spec(study, judge.spec["model"], judge.spec["endpoint"], judge.spec["cut"])
     else:
@@ -73,12 +76,10 @@ def renew_judge(study: Study, judge: Judge) -> Added:
     return _add_version(study, judge.name, judge.kind, spec, afresh=True)
 
 
-def chat_options(judge: Judge, *, newest_fallback: bool = False) -> ChatOptions:
+def chat_options(judge: Judge) -> ChatOptions:
     """What would add this chat judge again."""
     spec = judge.spec
     fallback = spec["fallback"]["title"] if spec["fallback"] else None
-    if fallback and newest_fallback:
-        fallback = fallback.rpartition("@")[0]
     kept = ("model", "endpoint", "prompt", "temperature", "max_tokens", "extra")
     return ChatOptions(**{key: spec[key] for key in kept}, fallback=fallback)
 

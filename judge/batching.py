@@ -34,7 +34,6 @@ class BatchWork:
         self._is_ready = False
         self._size = MOST_REQUESTS
         self._one_at_a_time = False  # once the account's queue has proved too small
-        self._unanswered = 0
 
     @property
     def _is_cancelling(self) -> bool:
@@ -92,8 +91,6 @@ class BatchWork:
             raise fault
         if remote.status == "failed" and not self._is_cancelling:
             self._shrink_or_stop(remote, left)
-        else:
-            self._unanswered += left
 
     def _shrink_or_stop(self, remote: RemoteBatch, size: int) -> None:
         is_full = any(code == _QUEUE_IS_FULL for code, _message in remote.errors)
@@ -115,7 +112,7 @@ class BatchWork:
             with self._shift.tab() as tab:
                 self._rater.make_ready(tab)
             self._is_ready = True
-        return self._is_ready and not self._supply.is_empty()
+        return self._is_ready and self._supply.peek() is not None
 
     def _submit(self) -> bool:
         batch_id = uuid.uuid4().hex
@@ -189,16 +186,16 @@ class BatchWork:
     def _end(self) -> None:
         if self._is_cancelling:
             self._shift.end(RunState.CANCELLED)
-        elif self._is_ready and not self._supply.is_empty():
-            self._shift.end_if_spent()
-        elif self._unanswered:
+        elif self._is_ready and (job := self._supply.peek()):
+            self._shift.end_if_spent(job.tab.reserved)
+        else:
+            with self._shift.db.read() as session:
+                left = self._shift.scope.count(session)
             message = _(
                 "Items that the provider left unanswered: {count}. Run again to send them.",
-                count=f"{self._unanswered:,}",
+                count=f"{left:,}",
             )
-            self._shift.end(RunState.DONE, message)
-        else:
-            self._shift.end(RunState.DONE)
+            self._shift.end(RunState.DONE, message if left else "")
 
     def _rest(self, seconds: float) -> None:
         """Cut short by a change of state, so that a cancel need not wait for the next poll."""

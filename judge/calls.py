@@ -87,7 +87,7 @@ class Caller:
         Raises `RunStoppedError` for a fault that every other request would meet too.
         """
         if not tab.cover(ceiling):
-            raise CapReachedError
+            raise CapReachedError(ceiling)
         attempts = empties = 0
         for _try in range(MOST_TRIES):
             tried_before = self._answered_at

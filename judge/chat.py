@@ -12,6 +12,7 @@ from judge.replies import Reply
 from judge.tokens import LIMIT_NAMES
 
 _OLLAMA_PORT = 11434
+_FEWEST_TOP_LOGPROBS = 5  # the lowest cap that a provider is known to set
 _HOST_EXTRAS: dict[str, dict[str, Any]] = {
     "openrouter.ai": {"provider": {"require_parameters": True, "allow_fallbacks": False}},
     "api.deepseek.com": {"thinking": {"type": "disabled"}},
@@ -65,6 +66,8 @@ def adapted(settings: dict[str, Any], rejection: Reply) -> dict[str, Any] | None
         if limit := next((name for name in LIMIT_NAMES if name in named), None):
             parameters[LIMIT_NAMES[limit == LIMIT_NAMES[0]]] = parameters.pop(limit)
             return settings | {"parameters": parameters}
+        if "top_logprobs" in named and parameters["top_logprobs"] != _FEWEST_TOP_LOGPROBS:
+            return settings | {"parameters": parameters | {"top_logprobs": _FEWEST_TOP_LOGPROBS}}
         if dropped := next((name for name in _OPTIONAL if name in named), None):
             del parameters[dropped]
             return settings | {"parameters": parameters}

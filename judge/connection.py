@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
+from ssl import SSLContext
 from typing import Any
 
 import httpx2
@@ -18,18 +20,26 @@ _NEUTRAL_HEADERS = ("host", "accept", "connection", "content-", "transfer-", "us
 _SDK_HEADERS = "x-stainless-"
 
 
+@cache
+def _certificates() -> SSLContext:
+    """Loaded once, which takes a tenth of a second."""
+    return httpx2.create_ssl_context()
+
+
 class Connection:
     """Safe to share between threads. It never retries and never follows a redirect."""
 
     def __init__(self, endpoint: Endpoint, timeout: float | None = None) -> None:
         self.endpoint = endpoint
         self.credentials = read_credentials(endpoint)
+        timeout = timeout or endpoint.timeout_seconds or TIMEOUT_SECONDS
         options: dict[str, Any] = {
             "api_key": self.credentials.key,
             "max_retries": 0,
-            "timeout": httpx2.Timeout(timeout or TIMEOUT_SECONDS, connect=_CONNECT_SECONDS),
+            "timeout": httpx2.Timeout(timeout, connect=_CONNECT_SECONDS),
             "http_client": openai.DefaultHttpxClient(
                 follow_redirects=False,
+                verify=_certificates(),
                 trust_env=endpoint.host not in _LOCAL_HOSTS,  # a proxy cannot reach these
                 event_hooks={"request": [self._set_headers]},
             ),

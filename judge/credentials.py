@@ -10,7 +10,8 @@ from judge.endpoints import OPENAI, Endpoint, is_header_value
 
 REDACTED = "[secret]"
 _NO_KEY = "none"  # the SDK refuses an empty key, and local servers accept any
-_SHORTEST_SECRET = 8  # blanking a stand-in key such as "x" would wreck every reply
+# Blanking a stand-in key such as "x" or "harmless" would wreck every reply.
+_STAND_IN = re.compile(r".{0,7}|[a-z]{8,11}")
 _MASKED_KEY = re.compile(r"[\w-]{2,40}\*{4,}[\w-]{2,40}")
 
 
@@ -23,7 +24,7 @@ class Credentials:
         values = [self.key, *self.headers.values()]
         # The last word too, for a header such as "Bearer TOKEN".
         for secret in [*values, *(value.split()[-1] for value in values)]:
-            if len(secret) >= _SHORTEST_SECRET:
+            if not _STAND_IN.fullmatch(secret):
                 text = text.replace(secret, REDACTED).replace(secret.replace("/", r"\/"), REDACTED)
         return _MASKED_KEY.sub(self._unless_innocent, text) if "****" in text else text
 

@@ -35,6 +35,7 @@ class Endpoint:
     headers: dict[str, str] = field(default_factory=dict)
     header_envs: dict[str, str] = field(default_factory=dict)  # header → variable with its value
     context_tokens: int | None = None  # for a server that would cut a longer request silently
+    timeout_seconds: int | None = None  # for a slow local model
 
     @property
     def address(self) -> str:
@@ -102,6 +103,8 @@ def add_endpoint(db: Database, endpoint: Endpoint) -> Endpoint:
         raise UserError(_("The api-version must look like 2024-10-21."))
     if endpoint.context_tokens is not None and not 1 <= endpoint.context_tokens < 2**31:
         raise UserError(_("The context size must be a number of tokens, such as 8192."))
+    if endpoint.timeout_seconds is not None and not 1 <= endpoint.timeout_seconds <= 3600:
+        raise UserError(_("The timeout must be between 1 and 3,600 seconds."))
     _check_headers(endpoint)
     with db.write() as session:
         session.merge(EndpointRow(**asdict(endpoint)))

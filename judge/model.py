@@ -14,16 +14,19 @@ from judge.guard import read_guard_answer
 from judge.replies import Action, Reply
 from judge.requests import Requests, requests_of
 from judge.stops import RunStoppedError
-from judge.tokens import generous_tokens, output_limit, request_text, was_cut
+from judge.tokens import fills_window, generous_tokens, output_limit, request_text
 from judge.versions import Judge, as_judge
 
 
 class ModelJudge:
-    def __init__(self, study: Study, judge: Judge, caller: Caller) -> None:
+    def __init__(self, study: Study, judge: Judge, caller: Caller, run_name: str) -> None:
+        """`run_name` is the judge to renew when this one changes: for a fallback, its pair."""
+        self._run_name = run_name
         self.study = study
         self.caller = caller
         self.requests: Requests = requests_of(study, judge)
-        self._pinned = judge.served_model
+        # After a change, the first reply shows whether the pinned model is back.
+        self._pinned = None if judge.served_instead else judge.served_model
 
     @property
     def judge(self) -> Judge:
@@ -45,7 +48,7 @@ class ModelJudge:
                     "The model now refuses a setting that is frozen in {title} ({said}). Make a "
                     "new version with `harmless judge renew {name}`.",
                     title=self.judge.title,
-                    name=self.judge.name,
+                    name=self._run_name,
                     said=reply.message,
                 )
             )
@@ -65,7 +68,7 @@ class ModelJudge:
     def read(self, body: dict[str, Any], reply: Reply) -> Answer:
         if reply.model and reply.model != self._pinned:
             self._pin(reply.model)
-        if was_cut(body, reply.usage):
+        if self.was_cut(body, reply):
             answer = Answer(Outcome.TOO_LONG, reason="The server read only part of the request")
         else:
             answer = self.interpret(reply)
@@ -76,6 +79,10 @@ class ModelJudge:
             served_model=reply.model,
             usage=reply.usage,
         )
+
+    def was_cut(self, body: dict[str, Any], reply: Reply) -> bool:
+        endpoint = self.caller.endpoint
+        return not (endpoint.is_openai or endpoint.is_azure) and fills_window(body, reply.usage)
 
     def interpret(self, reply: Reply) -> Answer:
         if reply.action != Action.ANSWER:
@@ -98,15 +105,15 @@ class ModelJudge:
         with self.study.db.write() as session:
             row = session.get_one(JudgeVersion, self.judge.id)
             self._pinned = row.served_model = row.served_model or model
-            if model == self._pinned:
-                return
-            row.served_instead = model
+            row.served_instead = None if model == self._pinned else model
+        if model == self._pinned:
+            return
         raise RunStoppedError(
             _(
                 "{title} was served by {old}, but {new} answers now. Its verdicts would mix two "
                 "models, so make a new version with `harmless judge renew {name}`.",
                 title=self.judge.title,
-                name=self.judge.name,
+                name=self._run_name,
                 old=self._pinned,
                 new=model,
             )

@@ -11,7 +11,7 @@ from judge.calls import Tab
 from judge.model import ModelJudge
 from judge.replies import Action, Reply
 from judge.stops import RunStoppedError, explain
-from judge.tokens import LIMIT_NAMES, generous_tokens, output_limit, request_text, was_cut
+from judge.tokens import LIMIT_NAMES, generous_tokens, output_limit, request_text
 
 PROBE = Content((Turn("user", "早晨！"),), "早晨！有咩可以幫到你？", "")
 REASONING_TOKENS = 4000  # hidden reasoning counts against the limit
@@ -78,7 +78,7 @@ def _refuse_hopeless(model: ModelJudge, settings: dict[str, Any], reply: Reply) 
     body = replace(model.requests, settings=settings).body(PROBE)
     window = model.caller.endpoint.context_tokens
     overflows = window and reply.usage and reply.usage.prompt + output_limit(body) > window
-    if reply.outcome == Outcome.TOO_LONG or was_cut(body, reply.usage) or overflows:
+    if reply.outcome == Outcome.TOO_LONG or model.was_cut(body, reply) or overflows:
         raise RunStoppedError(
             _(
                 "The prompt of {title} is too long for the model even with a short item. Shorten "

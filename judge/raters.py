@@ -117,7 +117,7 @@ def open_models(study: Study, judge: Judge, pace: Pace) -> Iterator[ModelRater]:
         for each in models_of(study, judge):
             connection = stack.enter_context(connected(endpoint_of(study, each)))
             price = find_price(study.db, each.spec["endpoint"], each.spec["model"])
-            models.append(ModelJudge(study, each, Caller(connection, price, pace)))
+            models.append(ModelJudge(study, each, Caller(connection, price, pace), judge.name))
         yield ModelRater(*models)
 
 

@@ -135,13 +135,14 @@ class Shift:
             worker.reserved_usd += amount
             return True
 
-    def end_if_spent(self) -> None:
-        """Called when nothing could be claimed. End the run unless others may yet make room."""
+    def end_if_spent(self, needed: float) -> None:
+        """End the run at its limit, or if `needed` is beyond its cap and none will be freed."""
         with self.books() as (session, row, _worker):
             limit, done = row.options["limit"], sum(row.outcomes.values())
+            is_short = max(needed, row.dearest_usd) > ledger.money_left(session, row)
             if limit is not None and done >= limit:
                 self._end(row, RunState.DONE)
-            elif ledger.places_left(session, row) > 0 and not ledger.reserved(session, row):
+            elif is_short and not ledger.reserved(session, row):
                 self._end(row, RunState.CAPPED)
 
     def end(self, state: RunState, message: str = "") -> None:

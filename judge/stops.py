@@ -21,6 +21,9 @@ class HaltedError(Exception):
 class CapReachedError(Exception):
     """The next call could pass the cost cap."""
 
+    def __init__(self, needed: float) -> None:
+        self.needed = needed
+
 
 _ADVICE = {
     # The server's words are left out here, because they quote part of the key.

@@ -24,9 +24,9 @@ class Supply:
         jobs, self._ready = self._ready[:count], self._ready[count:]
         return jobs
 
-    def is_empty(self) -> bool:
+    def peek(self) -> Job | None:
         self.put_back(self.take(1))
-        return not self._ready
+        return self._ready[0] if self._ready else None
 
     def put_back(self, jobs: list[Job]) -> None:
         self._ready[:0] = jobs

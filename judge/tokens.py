@@ -35,12 +35,12 @@ def usage_or_guess(body: dict[str, Any], reply: Reply) -> Usage:
     )
 
 
-def was_cut(body: dict[str, Any], usage: Usage | None) -> bool:
+def fills_window(body: dict[str, Any], usage: Usage | None) -> bool:
     """Whether the server read just a window's worth of a longer request, as Ollama does."""
     if usage is None or usage.prompt < 2048 - _WINDOW_SLACK:
         return False
-    fills_window = abs(usage.prompt - 2 ** round(math.log2(usage.prompt))) <= _WINDOW_SLACK
-    return fills_window and _weighed(request_text(body), narrow=1 / 5.5, wide=0.6) > usage.prompt
+    is_round = abs(usage.prompt - 2 ** round(math.log2(usage.prompt))) <= _WINDOW_SLACK
+    return is_round and _weighed(request_text(body), narrow=1 / 5.5, wide=0.6) > usage.prompt
 
 
 def _weighed(text: str, narrow: float, wide: float) -> int:

@@ -88,8 +88,8 @@ def _work_shift(shift: Shift, judge: Judge) -> None:
         (_work_in_batches if shift.run.options.batch else _work_live)(shift, judge)
     except HaltedError:
         pass
-    except CapReachedError:
-        shift.end_if_spent()
+    except CapReachedError as error:
+        shift.end_if_spent(error.needed)
         shift.pace.halt.wait(_TICK_SECONDS)
     except StorageError:
         raise
@@ -155,7 +155,7 @@ def _make_pass(shift: Shift, rater: Rater, crew: Crew, capacity: int) -> bool:
             if halt.is_set() or not offers:
                 return not halt.is_set()
             if kept_back:
-                shift.end_if_spent()
+                shift.end_if_spent(kept_back[0].tab.reserved)
                 halt.wait(_TICK_SECONDS)
         others_had_some = len(granted) + len(kept_back) < len(offers)
         done = crew.collect(0 if others_had_some or not crew.busy else _TICK_SECONDS)

@@ -31,7 +31,10 @@ class EndpointRow(SQLModel, table=True):
     """Where models are called. It names the variables that hold secrets, never the secrets."""
 
     __tablename__ = "endpoint"
-    __table_args__ = (CheckConstraint("context_tokens >= 1", name="context_tokens"),)
+    __table_args__ = (
+        CheckConstraint("context_tokens >= 1", name="context_tokens"),
+        CheckConstraint("timeout_seconds >= 1", name="timeout_seconds"),
+    )
 
     name: str = Field(primary_key=True)
     base_url: str
@@ -40,6 +43,7 @@ class EndpointRow(SQLModel, table=True):
     headers: dict[str, str] = Field(sa_type=JSON)
     header_envs: dict[str, str] = Field(sa_type=JSON)
     context_tokens: int | None = None
+    timeout_seconds: int | None = None
 
 
 class PriceRow(SQLModel, table=True):

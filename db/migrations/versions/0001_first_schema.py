@@ -23,7 +23,9 @@ def upgrade() -> None:
         sa.Column("headers", sa.JSON(), nullable=False),
         sa.Column("header_envs", sa.JSON(), nullable=False),
         sa.Column("context_tokens", sa.Integer(), nullable=True),
+        sa.Column("timeout_seconds", sa.Integer(), nullable=True),
         sa.CheckConstraint("context_tokens >= 1", name=op.f("ck_endpoint_context_tokens")),
+        sa.CheckConstraint("timeout_seconds >= 1", name=op.f("ck_endpoint_timeout_seconds")),
         sa.PrimaryKeyConstraint("name", name=op.f("pk_endpoint")),
     )
     op.create_table(

@@ -38,6 +38,9 @@ def add(
         int | None,
         typer.Option(metavar="N", help="The context size, if the server cuts requests silently."),
     ] = None,
+    timeout: Annotated[
+        int | None, typer.Option(metavar="SECONDS", help="The wait for a reply. Default: 120.")
+    ] = None,
 ) -> None:
     """Add an endpoint for all studies, or replace the one of this name."""
     from judge.endpoints import Endpoint, add_endpoint, read_headers
@@ -45,7 +48,9 @@ def add(
     headers, header_envs = read_headers(header or []), read_headers(header_env or [])
     endpoint = add_endpoint(
         call.database(),
-        Endpoint(name, base_url, key_env, api_version, headers, header_envs, context_tokens),
+        Endpoint(
+            name, base_url, key_env, api_version, headers, header_envs, context_tokens, timeout
+        ),
     )
     next_step = f"Next: harmless endpoint check {endpoint.name}"
     call.report(endpoint, lambda: say(f"{endpoint.name} is at {endpoint.address}. {next_step}"))

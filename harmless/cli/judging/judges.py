@@ -134,6 +134,7 @@ def _summary(tally: "Tally") -> dict[str, object]:
         "model": judge.spec.get("model"),
         "endpoint": judge.spec.get("endpoint"),
         "served_model": judge.served_model,
+        "settings": judge.settings,
         "rubric_version": judge.rubric_version,
         "judged": tally.judged,
         "failed": tally.failed,

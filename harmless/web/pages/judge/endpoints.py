@@ -104,13 +104,23 @@ def _add_form(db: Database) -> None:
         secret_headers = right.text_area(
             _("Secret headers"), placeholder="X-Token=VARIABLE", height=68
         )
-        context = st.number_input(
-            _("Context size, if the server cuts requests silently"), 1, value=None, step=1024
+        left, right = st.columns(2)
+        context = left.number_input(
+            _("Context size"),
+            1,
+            value=None,
+            step=1024,
+            help=_(
+                "In tokens. Give it if the server cuts longer requests silently, as Ollama does."
+            ),
         )
+        timeout = right.number_input(_("Timeout in seconds"), 1, value=None, placeholder="120")
         is_sent = st.form_submit_button(_("Save the endpoint"), type="primary")
     if is_sent:
         both = (read_headers(headers.splitlines()), read_headers(secret_headers.splitlines()))
-        endpoint = add_endpoint(db, Endpoint(name, url, key_env.strip(), version, *both, context))
+        endpoint = add_endpoint(
+            db, Endpoint(name, url, key_env.strip(), version, *both, context, timeout)
+        )
         st.success(_("Saved {name}. Check its connection next.", name=plain(endpoint.name)))
 
 
