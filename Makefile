@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo install test lint bench lock
+.PHONY: demo install test lint bench catalogue reference lock
 
 demo: .venv/.product
 	$(BIN)/harmless demo
@@ -21,6 +21,12 @@ lint: .venv/.tools
 
 bench: .venv/.tools
 	$(BIN)/python -m benchmarks
+
+catalogue: .venv/.tools
+	$(BIN)/python -m tools.catalogue
+
+reference: .venv/.tools
+	$(BIN)/python -m tools.command_reference
 
 # Pins for every platform. Needs uv.
 lock:

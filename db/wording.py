@@ -31,7 +31,7 @@ def in_english() -> Iterator[None]:
 
 def _(message: str, /, **values: object) -> str:
     """Translate `message`, then fill its `{fields}`. Values are never read as templates."""
-    text = _translations.get().gettext(message)
+    text = message and _translations.get().gettext(message)  # gettext("") is the file's header
     return text.format(**values) if values else text
 
 

@@ -1,0 +1,42 @@
+import re
+import shlex
+import tomllib
+
+import pytest
+
+from annotate.config import StudyConfig
+from tools import command_reference
+from tools.catalogue import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def test_every_command_is_in_the_reference_as_its_help_has_it():
+    assert all(command.help for _name, command in command_reference.commands())
+    written = command_reference.PAGE.read_text(encoding="utf-8")
+    assert written == command_reference.page(), "run `make reference`"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere_and_commands_exist(page):
+    text = page.read_text(encoding="utf-8")
+    for target in re.findall(r"\]\((?!http)([^)#]+\.\w+)[^)]*\)", text):
+        assert (page.parent / target).exists(), target
+    known = dict(command_reference.commands())
+    for line in re.findall(r"(?:^|`)harmless ([a-z][^`\n#]*)", text, re.MULTILINE):
+        words = shlex.split(line.rstrip("\\"))
+        names = [name for name in known if name.split()[: len(words)] == words[: len(name.split())]]
+        assert names, line
+        options = {option for name in names for each in known[name].params for option in each.opts}
+        assert {word for word in words if word.startswith("--")} <= options | {"--help"}, line
+
+
+def test_the_readme_lists_every_page():
+    readme = PAGES[0].read_text(encoding="utf-8")
+    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
+
+
+def test_the_settings_shown_as_defaults_are_the_defaults():
+    text = (ROOT / "docs" / "workflow.md").read_text(encoding="utf-8")
+    shown = tomllib.loads(re.search(r"```toml\n(.*?)```", text, re.DOTALL)[1])
+    assert shown == StudyConfig().model_dump(exclude_none=True)
