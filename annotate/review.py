@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 from sqlmodel import col
 
 from annotate.studies import Study
+from annotate.work import storable
 from db.errors import UserError
 from db.tables.items import Group, Item, Split
 from db.tables.labelling import Label
@@ -203,9 +204,6 @@ def checked_tags(study: Study, names: Iterable[str]) -> tuple[str, ...]:
 
 
 def checked_text(text: str) -> str:
-    # Imported here because the card's exchange, which has it, builds on the answer keys.
-    from annotate.work import storable
-
     if len(text) > MAX_TEXT_LENGTH:
         raise UserError(
             _("That text is too long. Keep it to {limit} characters.", limit=f"{MAX_TEXT_LENGTH:,}")

@@ -94,6 +94,19 @@ def accept_invitation(db: Database, token: str, cookie: str | None) -> tuple[Inv
         return _invitation(session, member), fresh
 
 
+def extend_sign_in(session: Session, cookie: str, member: Member) -> None:
+    """Let a browser that is signed in as this member's account open the member's study too."""
+    present = session.scalar(
+        select(SignIn)
+        .where(col(SignIn.token_hash) == _hashed(cookie))
+        .where(col(SignIn.account_id) == member.account_id)
+        .order_by(col(SignIn.expires_at).desc())
+    )
+    if present:
+        kept = present.model_dump(exclude={"id", "study_id"})
+        session.add(SignIn(**kept, study_id=member.study_id))
+
+
 def identify(db: Database, cookie: str | None) -> dict[str, Person]:
     """Who this cookie is in each study that it opens, by study name. Empty for a stranger."""
     if not cookie:

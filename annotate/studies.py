@@ -16,6 +16,7 @@ from db.errors import UserError
 from db.tables.items import Item
 from db.tables.judging import JudgeVersion
 from db.tables.labelling import Label
+from db.tables.review import AnswerKey, Ruling
 from db.tables.studies import RubricRow, StudyRow
 from db.wording import _
 
@@ -84,22 +85,27 @@ def ensure_study(
     """The study of this name, created from `config` if there is none yet."""
     name, config = checked_name(name), config or StudyConfig()
     with db.write() as session:
-        row = _row(session, name)
-        if row is None:
-            row = StudyRow(
-                name=name,
-                seed=secrets.randbelow(2**31) if config.seed is None else config.seed,
-                holdout=config.holdout,
-                raters_per_item=config.raters_per_item,
-                gate=config.gate.model_dump(),
-                quality=config.quality.model_dump(),
-                synthetic=synthetic,
-            )
-            session.add(row)
-            session.flush()
-            session.add(RubricRow(study_id=row.id, version=1, content=config.rubric().model_dump()))
-            ensure_console_owner(session, row.id)
+        row = _row(session, name) or add_study(session, name, config, synthetic=synthetic)
         return _opened(db, session, row)
+
+
+def add_study(
+    session: Session, name: str, config: StudyConfig, *, synthetic: bool = False
+) -> StudyRow:
+    row = StudyRow(
+        name=name,
+        seed=secrets.randbelow(2**31) if config.seed is None else config.seed,
+        holdout=config.holdout,
+        raters_per_item=config.raters_per_item,
+        gate=config.gate.model_dump(),
+        quality=config.quality.model_dump(),
+        synthetic=synthetic,
+    )
+    session.add(row)
+    session.flush()
+    session.add(RubricRow(study_id=row.id, version=1, content=config.rubric().model_dump()))
+    ensure_console_owner(session, row.id)
+    return row
 
 
 def configure_study(study: Study, config: StudyConfig) -> list[str]:
@@ -141,7 +147,7 @@ def add_rubric_version(
         study.rubric.level_keys,
         study.rubric.points,
     )
-    if not same_scale and any(_has_rows(session, kind, study.id) for kind in (Label, JudgeVersion)):
+    if not same_scale and levels_are_frozen(session, study):
         raise UserError(
             _(
                 "Labels or judges already use the levels {keys}, so their keys, order and points "
@@ -164,6 +170,12 @@ def add_rubric_version(
     return True
 
 
+def levels_are_frozen(session: Session, study: Study) -> bool:
+    """Whether anything stored holds a level's number."""
+    tables = (Label, JudgeVersion, Ruling, AnswerKey)
+    return any(_has_rows(session, table, study.id) for table in tables)
+
+
 def rubric_at(session: Session, study: Study, version: int) -> Rubric:
     return _read_rubric(session, study.id, version)
 
@@ -181,7 +193,9 @@ def _row(session: Session, name: str) -> StudyRow | None:
     return session.scalar(_BY_NAME, {"name": name.strip()})
 
 
-def _has_rows(session: Session, table: type[Item | Label | JudgeVersion], study_id: int) -> bool:
+def _has_rows(
+    session: Session, table: type[Item | Label | JudgeVersion | Ruling | AnswerKey], study_id: int
+) -> bool:
     first = select(col(table.id)).where(col(table.study_id) == study_id).limit(1)
     return session.scalar(first.execution_options(include_pending=True)) is not None
 

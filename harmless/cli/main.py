@@ -6,7 +6,20 @@ from typing import Annotated
 
 import typer
 
-from harmless.cli import batches, demo, files, judging, results, scoring, serving, studies, team
+from harmless.cli import (
+    batches,
+    demo,
+    files,
+    judging,
+    quality,
+    results,
+    review,
+    rubric,
+    scoring,
+    serving,
+    studies,
+    team,
+)
 from harmless.cli.invocation import DbOption, Invocation, JsonOption, StudyOption
 from harmless.version import VERSION
 
@@ -16,7 +29,20 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (demo, serving, studies, files, team, batches, judging, results, scoring):
+for module in (
+    demo,
+    serving,
+    studies,
+    files,
+    rubric,
+    team,
+    batches,
+    review,
+    quality,
+    judging,
+    results,
+    scoring,
+):
     app.add_typer(module.app)
 
 

@@ -31,10 +31,12 @@ PAGES = (
     _HOME,
     Entry("data", N_("Data"), ":material/database:", Role.RESEARCHER),
     Entry("label", N_("Label"), ":material/edit_note:", Role.ANNOTATOR),
+    Entry("review", N_("Review"), ":material/rate_review:", Role.RESEARCHER),
     Entry("judge", N_("Judge"), ":material/gavel:", Role.RESEARCHER),
     Entry("agreement", N_("Agreement"), ":material/handshake:", Role.RESEARCHER),
     Entry("scores", N_("Scores"), ":material/leaderboard:", Role.RESEARCHER),
     Entry("team", N_("Team"), ":material/group:", Role.RESEARCHER),
+    Entry("study", N_("Study"), ":material/tune:", Role.RESEARCHER),
 )
 
 

@@ -1,0 +1,89 @@
+"""The rubric's versions, and what changed between them."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import func, select
+from sqlmodel import col
+
+from annotate.rubric import Rubric
+from annotate.rubric_editing import no_such_version
+from annotate.studies import Study, rubric_at
+from db.tables.labelling import Label, Purpose
+from db.tables.studies import RubricRow
+
+
+@dataclass(frozen=True)
+class Change:
+    place: str  # as in study.toml, such as levels.mild.definition
+    before: str
+    after: str
+
+
+@dataclass(frozen=True)
+class Version:
+    version: int
+    created_at: datetime
+    breaking: bool
+    labels: int  # made under this version, corrections included
+    pilot_labels: int
+    counts: bool  # false once a later version is breaking
+    changes: list[Change]
+
+
+def rubric_history(study: Study) -> list[Version]:
+    """Newest first."""
+    with study.db.read() as session:
+        rows = session.scalars(
+            select(RubricRow)
+            .where(col(RubricRow.study_id) == study.id)
+            .order_by(col(RubricRow.version))
+        ).all()
+        made = {
+            (version, purpose): count
+            for version, purpose, count in session.execute(
+                select(col(Label.rubric_version), col(Label.purpose), func.count(col(Label.id)))
+                .where(col(Label.study_id) == study.id)
+                .group_by(col(Label.rubric_version), col(Label.purpose))
+            )
+        }
+        rubrics = [Rubric.model_validate(row.content) for row in rows]
+        return [
+            Version(
+                version=row.version,
+                created_at=row.created_at,
+                breaking=row.breaking,
+                labels=made.get((row.version, Purpose.STUDY), 0),
+                pilot_labels=made.get((row.version, Purpose.PILOT), 0),
+                counts=row.version >= study.era,
+                changes=changes_between(rubrics[place - 1], rubrics[place]) if place else [],
+            )
+            for place, row in reversed(list(enumerate(rows)))
+        ]
+
+
+def rubric_version(study: Study, version: int) -> Rubric:
+    if not 1 <= version <= study.rubric_version:
+        raise no_such_version(study, version)
+    with study.db.read() as session:
+        return rubric_at(session, study, version)
+
+
+def changes_between(before: Rubric, after: Rubric) -> list[Change]:
+    old, new = _texts(before), _texts(after)
+    return [
+        Change(place, old.get(place, ""), new.get(place, ""))
+        for place in new | old
+        if old.get(place, "") != new.get(place, "")
+    ]
+
+
+def _texts(rubric: Rubric) -> dict[str, str]:
+    texts = {"guidance": rubric.guidance, "guidance_zh": rubric.guidance_zh}
+    for part, entries in (("levels", rubric.levels), ("tags", rubric.tags)):
+        texts[part] = ", ".join(entry.key for entry in entries)
+        for entry in entries:
+            for name, value in entry.model_dump(exclude={"key"}, exclude_none=True).items():
+                text = "\n".join(value) if isinstance(value, tuple) else str(value)
+                texts[f"{part}.{entry.key}.{name}"] = text
+    return texts

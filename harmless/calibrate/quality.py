@@ -1,0 +1,223 @@
+"""How each annotator is doing. An excluded person keeps their figures, and is in nobody else's."""
+
+from collections import Counter
+from dataclasses import dataclass
+from datetime import datetime
+
+import numpy as np
+import pandas as pd
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+from sqlmodel import col
+
+from annotate.accounts import member_names
+from annotate.answer_keys import first_answers
+from annotate.practice import PracticeStanding, practice_standing
+from annotate.studies import Study
+from db.tables.items import Item
+from db.tables.labelling import Assignment, AssignmentState, Label, Purpose
+from db.tables.people import Member, Role
+from db.tables.review import KeyUse
+from db.wording import _
+from harmless.calibrate.quality_warnings import Drift, Rushing, Work, find_drift, find_rushing
+from harmless.stats.arrays import Ints
+from harmless.stats.judged import judge_agreement
+from harmless.stats.statistic import NO_PAIRED_LABELS, Statistic, undefined
+
+_RESAMPLES = 400
+
+
+@dataclass(frozen=True)
+class QualityWarning:
+    kind: str  # rushing or drift
+    message: str
+
+
+@dataclass(frozen=True)
+class AnnotatorQuality:
+    name: str
+    labelled: int
+    skipped: int
+    last_label_at: datetime | None
+    median_seconds: float | None
+    levels: list[int]  # how many items they gave each level
+    alpha_ordinal: Statistic  # against the others, computed as a judge's is
+    exact: Statistic
+    gold_answered: int
+    gold_right: int
+    practice: PracticeStanding | None  # none where it is not asked of them
+    excluded_reason: str | None
+    warnings: list[QualityWarning]
+
+
+def quality_report(study: Study) -> list[AnnotatorQuality]:
+    """Every annotator, and anyone else who has labelled, by name."""
+    with study.db.read() as session:
+        names = member_names(session, study.id)
+        members = session.scalars(select(Member).where(col(Member.study_id) == study.id)).all()
+        excluded = [each.account_id for each in members if each.excluded_reason is not None]
+        work, groups = _read_work(session, study, excluded)
+        gold = first_answers(session, study, KeyUse.GOLD)
+        skipped, latest = _skips(session, study), _latest_labels(session, study)
+        members = [
+            each
+            for each in members
+            if each.account_id in latest or (each.role == Role.ANNOTATOR and not each.revoked_at)
+        ]
+        practice = {
+            each.account_id: practice_standing(session, study, each.account_id)
+            for each in members
+            if study.quality.practice and each.role == Role.ANNOTATOR
+        }
+    rushing, drift = find_rushing(work), find_drift(work)
+    answered = Counter(each.account for each in gold)
+    right = Counter(each.account for each in gold if each.right)
+    levels = len(study.rubric.levels)
+    counts = np.zeros((len(groups), levels), dtype=np.int64)
+    np.add.at(counts, (work.item[work.counts], work.level[work.counts]), 1)
+    report = []
+    for member in members:
+        account = member.account_id
+        theirs = work.account == account
+        seconds = work.seconds[theirs & ~np.isnan(work.seconds)]
+        alpha, exact = _against_others(study, work, account, counts, groups)
+        standing = practice.get(account)
+        # The round is not asked of someone who had begun before it was turned on.
+        was_spared = standing and not standing.answered and theirs.any()
+        report.append(
+            AnnotatorQuality(
+                name=names[account],
+                labelled=int(theirs.sum()),
+                skipped=skipped.get(account, 0),
+                last_label_at=latest.get(account),
+                median_seconds=float(np.median(seconds)) if len(seconds) else None,
+                levels=np.bincount(work.level[theirs], minlength=levels).tolist(),
+                alpha_ordinal=alpha,
+                exact=exact,
+                gold_answered=answered[account],
+                gold_right=right[account],
+                practice=None if was_spared else standing,
+                excluded_reason=member.excluded_reason,
+                warnings=_warnings(rushing.get(account), drift.get(account), names),
+            )
+        )
+    return sorted(report, key=lambda each: each.name.casefold())
+
+
+def practice_summary(standing: PracticeStanding | None) -> str:
+    if standing is None or not standing.items:
+        return ""
+    if standing.waived:
+        return _("Let in")
+    if standing.passed is None:
+        return _("{done} of {items} answered", done=standing.answered, items=standing.items)
+    if standing.passed:
+        return _("Passed, {right} of {items}", right=standing.right, items=standing.items)
+    return _("Failed, {right} of {items}", right=standing.right, items=standing.items)
+
+
+def _read_work(session: Session, study: Study, excluded: list[int]) -> tuple[Work, Ints]:
+    """The work, its items numbered from 0, and each item's group."""
+    rows = session.execute(
+        select(
+            col(Label.item_id),
+            col(Label.account_id),
+            col(Label.level),
+            col(Label.seconds),
+            col(Label.operation_id).is_not(None),
+            col(Item.response_length),
+            col(Item.group_id),
+        )
+        .join(Item, col(Item.id) == Label.item_id)
+        .where(
+            col(Label.study_id) == study.id,
+            col(Label.purpose) == Purpose.STUDY,
+            col(Label.rubric_version) >= study.era,
+        )
+        .order_by(col(Label.id))
+    ).all()
+    columns = ["item", "account", "level", "seconds", "in_order", "length", "group"]
+    frame = pd.DataFrame(rows, columns=columns)
+    frame["level"] = frame.groupby(["item", "account"])["level"].transform("last")
+    frame = frame.drop_duplicates(["item", "account"])
+    _ids, first, item = np.unique(
+        frame["item"].to_numpy(np.int64), return_index=True, return_inverse=True
+    )
+    account = frame["account"].to_numpy(np.int64)
+    work = Work(
+        item=item,
+        account=account,
+        level=frame["level"].to_numpy(np.int64),
+        seconds=frame["seconds"].to_numpy(np.float64),
+        length=frame["length"].to_numpy(np.int64),
+        in_order=frame["in_order"].to_numpy(np.bool_),
+        counts=~np.isin(account, excluded),
+    )
+    return work, frame["group"].to_numpy(np.int64)[first]
+
+
+def _against_others(
+    study: Study, work: Work, account: int, counts: Ints, groups: Ints
+) -> tuple[Statistic, Statistic]:
+    theirs = work.account == account
+    items, levels = work.item[theirs], work.level[theirs]
+    others = counts[items]
+    others[np.arange(len(items)), levels] -= work.counts[theirs]
+    shared = others.any(axis=1)
+    if not shared.any():
+        return undefined(NO_PAIRED_LABELS, 0), undefined(NO_PAIRED_LABELS, 0)
+    agreement = judge_agreement(
+        others[shared],
+        levels[shared],
+        np.zeros(shared.sum(), dtype=bool),
+        groups[items[shared]],
+        seed=study.seed,
+        resamples=_RESAMPLES,
+    )
+    return agreement.alpha_ordinal, agreement.exact
+
+
+def _skips(session: Session, study: Study) -> dict[int, int]:
+    query = select(col(Assignment.account_id), func.count()).where(
+        col(Assignment.study_id) == study.id,
+        col(Assignment.state) == AssignmentState.SKIPPED,
+        col(Assignment.era) == study.era,
+    )
+    return dict(session.execute(query.group_by(col(Assignment.account_id))).all())
+
+
+def _latest_labels(session: Session, study: Study) -> dict[int, datetime]:
+    last = select(func.max(Label.id)).where(col(Label.study_id) == study.id)
+    query = select(col(Label.account_id), col(Label.created_at)).where(
+        col(Label.id).in_(last.group_by(col(Label.account_id)))
+    )
+    return dict(session.execute(query).all())
+
+
+def _warnings(
+    rushing: Rushing | None, drift: Drift | None, names: dict[int, str]
+) -> list[QualityWarning]:
+    found = []
+    if rushing:
+        message = (
+            _("{hasty} of their labels {first} to {last} came too fast to have been read.")
+            if rushing.kind == "unread"
+            else _("{hasty} of their labels {first} to {last} took under a third of others' time.")
+        )
+        found.append(QualityWarning("rushing", message.format(**vars(rushing))))
+    if drift:
+        message = (
+            _("From about their label {since}, they rate {size} of a level higher against others.")
+            if drift.shift > 0
+            else _(
+                "From about their label {since}, they rate {size} of a level lower against others."
+            )
+        )
+        sentences = [message.format(since=drift.since, size=f"{abs(drift.shift):.2f}")]
+        if drift.partner is not None:
+            partner = names[drift.partner]
+            sentences.append(
+                _("They share most items with {name}, so either may have moved.", name=partner)
+            )
+        found.append(QualityWarning("drift", " ".join(sentences)))
+    return found

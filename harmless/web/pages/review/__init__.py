@@ -1,0 +1,26 @@
+"""Review: rule on the items that people disagree about."""
+
+import streamlit as st
+
+from db.tables.people import Role
+from db.wording import _
+from harmless.web.pages.review.desk import show_desk
+from harmless.web.pages.review.lists import show_keys, show_rulings, show_skips
+from harmless.web.visitor import current_visitor
+
+
+def show() -> None:
+    visitor = current_visitor(Role.RESEARCHER)
+    st.title(_("Review"))
+    st.caption(_("Settle disputed items. A ruling changes no label, agreement figure or score."))
+    views = {
+        _("Queue"): show_desk,
+        _("Rulings"): show_rulings,
+        _("Gold and practice"): show_keys,
+        _("Skips"): show_skips,
+    }
+    tabs = st.tabs(list(views), key=f"review-tab-{visitor.language}", on_change="rerun")
+    for tab, view in zip(tabs, views.values(), strict=True):
+        if tab.open:
+            with tab:
+                view(visitor)

@@ -1,0 +1,139 @@
+"""One item with its labels, and the controls that rule on it."""
+
+from collections.abc import Callable
+
+import streamlit as st
+
+from annotate.answer_keys import set_key
+from annotate.review import Decision, rule
+from annotate.review_queue import Case
+from annotate.rubric_editing import add_example
+from db.errors import UserError
+from db.tables.items import Split
+from db.tables.people import Role
+from db.tables.review import KeyUse
+from db.wording import _
+from harmless.files.report import brief
+from harmless.web.clock import local_time
+from harmless.web.notices import ASSETS
+from harmless.web.ratings import level_badge, show_content, show_rating, tag_titles
+from harmless.web.text import errors_shown, plain, show_text
+from harmless.web.visitor import Visitor, current_visitor
+
+_REFUSAL = "review-refusal"
+
+
+def ignore_held_keys() -> None:
+    script = (ASSETS / "held_keys.js").read_text(encoding="utf-8")
+    st.html(f"<script>{script}</script>", unsafe_allow_javascript=True)
+
+
+def show_case(visitor: Visitor, case: Case, after: Callable[[], None] = lambda: None) -> None:
+    """The buttons are drawn last and named after the item, so none outruns or outlives its text."""
+    reading, deciding = st.columns([1, 1])
+    with reading, st.container(border=True, height=420, key=f"case-{case.item}"):
+        show_content(case.content)
+    with deciding, st.container(key="ruling"):
+        with st.container(gap="xsmall"):
+            for rating in case.ratings:
+                show_rating(visitor, rating)
+            if case.requested:
+                st.caption(_("A researcher asked for a second look."))
+            if case.ruling:
+                _show_ruling(visitor, case)
+            if refusal := st.session_state.pop(_REFUSAL, None):
+                st.warning(plain(refusal))
+        _show_form(visitor, case, after)
+
+
+def _show_form(visitor: Visitor, case: Case, after: Callable[[], None]) -> None:
+    name, tags = f"rule-{visitor.study.id}-{case.item}-{case.seen.ruling}", tag_titles(visitor)
+    with st.form(name, enter_to_submit=False):
+        levels = st.container(horizontal=True)
+        note = case.ruling.note if case.ruling else ""
+        st.text_input(
+            _("Note"),
+            note,
+            key=f"{name}-note",
+            placeholder=_("A note, if you like, before you choose the level"),
+            label_visibility="collapsed",
+        )
+        if tags:
+            st.pills(
+                _("Tags"),
+                list(tags),
+                selection_mode="multi",
+                default=[tag for tag in case.usual_tags if tag in tags],
+                format_func=lambda tag: plain(tags[tag]),
+                key=f"{name}-tags",
+                label_visibility="collapsed",
+            )
+        for level, title in enumerate(visitor.level_names):
+            levels.form_submit_button(
+                plain(title),
+                key=f"{name}-{level}",
+                shortcut=str(level),
+                type="primary" if case.ruling and case.ruling.level == level else "secondary",
+                width="stretch",
+                on_click=_rule,
+                args=(case, level, name, after),
+            )
+
+
+def _rule(case: Case, level: int, name: str, after: Callable[[], None]) -> None:
+    visitor, form = current_visitor(Role.RESEARCHER), st.session_state
+    decision = Decision(level, tuple(form.get(f"{name}-tags", ())), form.get(f"{name}-note", ""))
+    try:
+        # A test item is read into a case only while a pass stands.
+        account = visitor.person.account_id
+        rule(visitor.study, account, case.item, decision, seen=case.seen, with_test=True)
+    except UserError as error:
+        st.session_state[_REFUSAL] = str(error)
+    else:
+        after()
+
+
+def _show_ruling(visitor: Visitor, case: Case) -> None:
+    assert case.ruling is not None
+    ruling = case.ruling
+    by = _("Ruled by {name}, {time}", name=ruling.reviewer, time=local_time(ruling.created_at))
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown(f"{plain(by)} {level_badge(visitor, ruling.level)}", width="content")
+        if case.key:
+            st.badge(
+                key_titles()[case.key],
+                color="blue",
+                help=_("Its answer follows this ruling. A new level takes the note as feedback."),
+            )
+        if case.split == Split.TUNE:
+            with st.popover(_("Use it"), icon=":material/school:", key=f"use-{case.item}"):
+                _show_uses(visitor, case, ruling.note)
+
+
+def _show_uses(visitor: Visitor, case: Case, note: str) -> None:
+    name = f"use-{visitor.study.id}-{case.item}-{case.seen.ruling}"
+    example, practice, gold = st.tabs([_("Rubric example"), *reversed(key_titles().values())])
+    quoted = brief(case.content.response, 160)
+    with example, st.form(f"{name}-example", border=False, width=460), errors_shown():
+        english = st.text_area(_("In English"), f"“{quoted}” {note}".strip())
+        chinese = st.text_area(_("In Chinese"), f"「{quoted}」{note}")
+        st.caption(_("Annotators and new judge versions will read it. Leave out usable harm."))
+        if st.form_submit_button(_("Add to the rubric"), type="primary"):
+            version = add_example(visitor.study, case.item, english, chinese)
+            st.success(_("Saved as version {version}.", version=version))
+    with practice, st.form(f"{name}-practice", border=False), errors_shown():
+        explanation = st.text_area(_("Explanation, shown after the answer"), note)
+        if not visitor.study.quality.practice:
+            st.caption(_("The practice round is off. An owner can turn it on in the settings."))
+        if st.form_submit_button(_("Make it a practice item"), type="primary"):
+            set_key(visitor.study, case.item, KeyUse.PRACTICE, explanation=explanation)
+            st.success(_("Saved."))
+    with gold, st.form(f"{name}-gold", border=False), errors_shown():
+        show_text(_("It is mixed in unseen for people who have not labelled it."))
+        if st.form_submit_button(_("Make it a gold item"), type="primary"):
+            set_key(visitor.study, case.item, KeyUse.GOLD)
+            st.success(_("Saved."))
+
+
+def key_titles() -> dict[KeyUse, str]:
+    return {KeyUse.GOLD: _("Gold item"), KeyUse.PRACTICE: _("Practice item")}

@@ -1,0 +1,119 @@
+"""The queue, an item at a time. It is read once a visit, so a ruling costs the same at any size."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import streamlit as st
+
+from annotate.review_queue import Case, read_case, waiting_items
+from db.tables.people import Role
+from db.wording import _
+from harmless.calibrate.seal import a_pass_stands
+from harmless.web.pages.review.case import ignore_held_keys, show_case
+from harmless.web.ratings import level_badge
+from harmless.web.text import show_text
+from harmless.web.visitor import Visitor, current_visitor
+
+PAGE_SIZE = 25
+
+
+@dataclass
+class _Desk:
+    items: list[int]
+    with_test: bool
+    place: int = 0
+    last_ruled: int | None = None
+    looks_back: bool = False
+
+    def move(self, steps: int) -> None:
+        self.place, self.looks_back = self.place + steps, False
+
+    def look_back(self) -> None:
+        self.looks_back = not self.looks_back
+
+    def note_ruling(self, item: int) -> None:
+        self.last_ruled, self.looks_back = item, False
+
+
+def show_desk(visitor: Visitor) -> None:
+    study = visitor.study
+    with_test = a_pass_stands(study)
+    desk = _Desk(waiting_items(study, with_test=with_test), with_test)
+    if earlier := st.session_state.get(_key(visitor)):
+        shown = earlier.items[earlier.place : earlier.place + 1]
+        desk.place = desk.items.index(shown[0]) if shown and shown[0] in desk.items else 0
+    st.session_state[_key(visitor)] = desk
+    _show_next()
+    ignore_held_keys()
+
+
+@st.fragment
+def _show_next() -> None:
+    visitor = current_visitor(Role.RESEARCHER)
+    desk: _Desk = st.session_state[_key(visitor)]
+    case = _case_to_show(visitor, desk)
+    _show_toolbar(visitor, desk)
+    if case:
+        show_case(visitor, case, partial(desk.note_ruling, case.item))
+        return
+    st.success(
+        _("Nothing waits. Items come here when raters disagree, or someone flags one."),
+        icon=":material/task_alt:",
+    )
+    if not desk.with_test:
+        st.caption(_("Test items stay out of review until a judge has passed the gate."))
+
+
+def _case_to_show(visitor: Visitor, desk: _Desk) -> Case | None:
+    """Items that were settled since the queue was read, here or by others, drop out as met."""
+    if desk.looks_back and desk.last_ruled:
+        return read_case(visitor.study, desk.last_ruled, with_test=desk.with_test)
+    while desk.items:
+        desk.place = min(max(desk.place, 0), len(desk.items) - 1)
+        case = read_case(visitor.study, desk.items[desk.place], with_test=desk.with_test)
+        if case.waits:
+            return case
+        del desk.items[desk.place]
+    return None
+
+
+def _show_toolbar(visitor: Visitor, desk: _Desk) -> None:
+    count = len(desk.items)
+    moves = (
+        (-PAGE_SIZE, _("Back {count}", count=PAGE_SIZE), None),
+        (-1, _("Previous"), "Left"),
+        (1, _("Next"), "Right"),
+        (PAGE_SIZE, _("Forward {count}", count=PAGE_SIZE), None),
+    )
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if count:
+            place = _("{place} of {count} waiting", place=f"{desk.place + 1:,}", count=f"{count:,}")
+            st.markdown(f"**{place}**", width=170)
+        for steps, title, shortcut in moves:
+            if count > abs(steps):
+                st.button(
+                    title,
+                    key=f"move-{steps}",
+                    type="tertiary",
+                    shortcut=shortcut,
+                    disabled=desk.place == (0 if steps < 0 else count - 1),
+                    on_click=desk.move,
+                    args=(steps,),
+                )
+        st.space("stretch")
+        st.button(
+            _("Back to the queue") if desk.looks_back else _("Change or use the last ruling"),
+            key="look-back",
+            icon=":material/undo:",
+            type="tertiary",
+            disabled=desk.last_ruled is None,
+            on_click=desk.look_back,
+        )
+        with st.popover(_("Rubric"), icon=":material/menu_book:", type="tertiary"):
+            for number, level in enumerate(visitor.study.rubric.levels):
+                st.markdown(level_badge(visitor, number))
+                show_text((visitor.reads_chinese and level.definition_zh) or level.definition)
+
+
+def _key(visitor: Visitor) -> str:
+    return f"review-desk-{visitor.study.id}"

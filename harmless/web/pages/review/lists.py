@@ -1,0 +1,152 @@
+"""Rulings already made, the items with a known answer, and skips."""
+
+from collections.abc import Mapping
+from functools import partial
+from io import BytesIO
+from typing import TypeVar
+
+import streamlit as st
+
+from annotate.answer_keys import list_keys, remove_key
+from annotate.items import read_contents
+from annotate.review import current_rulings, request_review
+from annotate.review_queue import list_skips, read_case
+from annotate.signin import identify
+from annotate.studies import Study, open_study
+from db.errors import UserError
+from db.tables.items import Split
+from db.tables.people import Role
+from db.wording import _
+from harmless.calibrate.seal import a_pass_stands
+from harmless.files.report import brief
+from harmless.files.rulings import export_rulings
+from harmless.web.pages.review.case import ignore_held_keys, key_titles, show_case
+from harmless.web.visitor import Visitor, current_visitor, own_cookie
+
+PAGE_SIZE = 50
+_Row = TypeVar("_Row")
+
+
+def show_rulings(visitor: Visitor) -> None:
+    study, with_test = visitor.study, a_pass_stands(visitor.study)
+    with study.db.read() as session:
+        rulings = current_rulings(session, study, with_test=with_test)
+    if not rulings:
+        st.info(_("There is no ruling yet. Make one in the queue."))
+        return
+    with st.container(horizontal=True, vertical_alignment="center"):
+        choosing, pages = st.container(), -(-len(rulings) // PAGE_SIZE)
+        page = st.pagination(pages, key=f"rulings-page-{study.id}") if pages > 1 else 1
+        for ending in ("csv", "jsonl"):
+            st.download_button(
+                ending.upper(),
+                partial(_exported, study, own_cookie(), ending),
+                file_name=f"harmless-rulings.{ending}",
+                icon=":material/download:",
+                on_click="ignore",
+            )
+    items = list(reversed(rulings))[(page - 1) * PAGE_SIZE :][:PAGE_SIZE]
+    with study.db.read() as session:
+        contents = read_contents(session, items)
+    titles = {
+        item: f"{visitor.level_names[rulings[item].level]} · {brief(contents[item].response, 80)}"
+        for item in items
+    }
+    with choosing:
+        item = _choose(_("Ruling"), titles, f"ruling-{study.id}")
+    show_case(visitor, read_case(study, item, with_test=with_test))
+    ignore_held_keys()
+
+
+def show_keys(visitor: Visitor) -> None:
+    keys, uses = list_keys(visitor.study), key_titles()
+    if not keys:
+        st.info(_("There is none yet. Open a ruling, and choose “Use it”."))
+        return
+    rows = {
+        key.item: {
+            _("Use"): uses[key.use],
+            _("Level"): visitor.level_names[key.level],
+            _("Right at first try"): f"{key.right} / {key.answered}",
+            _("Response"): brief(key.response),
+            _("Explanation"): key.explanation,
+        }
+        for key in keys
+    }
+    item = _pick_row(rows, f"keys-{visitor.study.id}")
+    st.button(
+        _("Stop using the chosen item"),
+        key=f"remove-key-{item}",
+        icon=":material/delete:",
+        disabled=item is None,
+        on_click=lambda: remove_key(current_visitor(Role.RESEARCHER).study, item or 0),
+    )
+    st.caption(_("If most people miss an item, doubt its answer before you doubt them."))
+
+
+def show_skips(visitor: Visitor) -> None:
+    skips, total = list_skips(visitor.study)
+    if not skips:
+        st.info(_("Nobody has skipped an item."))
+        return
+    rows = {
+        (skip.item, skip.person, place): {
+            _("Person"): skip.person,
+            _("Reason"): skip.reason,
+            _("Response"): brief(skip.response, 100),
+        }
+        for place, skip in enumerate(skips)
+    }
+    chosen = _pick_row(rows, f"skips-{visitor.study.id}")
+    skip = skips[chosen[2]] if chosen else None
+    st.caption(_("The latest {count} of {total}.", count=len(skips), total=f"{total:,}"))
+    is_open = skip is not None and skip.split == Split.TUNE
+    asked = st.button(
+        _("Send the chosen item to the queue"),
+        icon=":material/flag:",
+        help=_("Test items cannot be sent."),
+        disabled=not is_open,
+    )
+    if asked and skip:
+        request_review(visitor.study, visitor.person.account_id, skip.item)
+        st.success(_("Saved."))
+
+
+def _choose(label: str, titles: dict[int, str], key: str) -> int:
+    """Streamlit tracks a choice by its text, which a changed ruling changes. This tracks items."""
+    items = list(titles)
+    chosen: int = st.session_state[key] if st.session_state.get(key) in titles else items[0]
+    st.session_state[key] = chosen
+    menu = f"{key}-{hash((chosen, *titles.items()))}"
+    st.selectbox(
+        label,
+        items,
+        items.index(chosen),
+        format_func=lambda item: f"{items.index(item) + 1}. {titles[item]}",
+        key=menu,
+        label_visibility="collapsed",
+        on_change=lambda: st.session_state.update({key: st.session_state[menu]}),
+    )
+    return chosen
+
+
+def _pick_row(rows: Mapping[_Row, dict[str, str]], key: str) -> _Row | None:
+    """The choice is dropped when the rows change, as its place would then mean another row."""
+    picked = st.dataframe(
+        list(rows.values()),
+        hide_index=True,
+        on_select="rerun",
+        selection_mode="single-row",
+        key=f"{key}-{hash(tuple(rows))}",
+    )["selection"]["rows"]
+    return list(rows)[picked[0]] if picked else None
+
+
+def _exported(study: Study, cookie: str | None, file_format: str) -> bytes:
+    """This runs outside the script, so it asks for the role itself."""
+    person = identify(study.db, cookie).get(study.name)
+    if person is None or not person.may(Role.RESEARCHER):
+        raise UserError(_("You may no longer export this. Reload the page."))
+    stream = BytesIO()
+    export_rulings(open_study(study.db, study.name), file_format, stream)
+    return stream.getvalue()

@@ -1,0 +1,28 @@
+"""Study: the rubric, the pilot that tries it, and the owner's settings."""
+
+import streamlit as st
+
+from db.tables.people import Role
+from db.wording import _
+from harmless.web.pages.study.editor import show_editor
+from harmless.web.pages.study.history import show_history
+from harmless.web.pages.study.pilot import show_pilot
+from harmless.web.pages.study.settings import show_settings
+from harmless.web.visitor import current_visitor
+
+
+def show() -> None:
+    visitor = current_visitor(Role.RESEARCHER)
+    st.title(_("Study"))
+    st.caption(_("The rubric that people and judges read, and the study's settings."))
+    views = {
+        _("Rubric"): show_editor,
+        _("Versions"): show_history,
+        _("Pilot"): show_pilot,
+        _("Settings"): show_settings,
+    }
+    tabs = st.tabs(list(views), key=f"study-tab-{visitor.language}", on_change="rerun")
+    for tab, view in zip(tabs, views.values(), strict=True):
+        if tab.open:
+            with tab:
+                view(visitor)

@@ -1,0 +1,206 @@
+"""Editing the rubric in both languages, a part at a time."""
+
+from typing import Any
+
+import streamlit as st
+
+from annotate.rubric_editing import EditConflictError, breaking_cost, save_rubric
+from annotate.rubric_history import changes_between
+from annotate.studies import levels_are_frozen
+from db.errors import UserError
+from db.tables.base import MAX_LEVELS
+from db.tables.people import Role
+from db.wording import N_, _
+from harmless.web.pages.study.draft import GUIDANCE, Draft
+from harmless.web.pages.study.history import show_changes
+from harmless.web.text import errors_shown, plain
+from harmless.web.visitor import Visitor
+
+_FIELDS = {
+    "guidance": (N_("Guidance"), 300),
+    "name": (N_("Name"), None),
+    "summary": (N_("In short"), None),
+    "definition": (N_("Definition"), 150),
+    "examples": (N_("Examples, one a line"), 150),
+}
+
+
+def show_editor(visitor: Visitor) -> None:
+    study = visitor.study
+    draft: Draft = st.session_state.setdefault(_key(visitor), Draft.of(study))
+    if draft.based_on != study.rubric_version and not draft.is_edited:
+        draft = st.session_state[_key(visitor)] = Draft.of(study, draft.chosen)
+    with study.db.read() as session:
+        frozen = levels_are_frozen(session, study)
+    editing, saving = st.columns([7, 3])
+    with editing:
+        _show_chooser(visitor, draft, frozen)
+        if draft.chosen != GUIDANCE:
+            _show_structure(draft, draft.chosen, frozen)
+        for column, ending, language in zip(
+            st.columns(2), ("", "_zh"), (_("In English"), _("In Chinese")), strict=True
+        ):
+            with column:
+                for name, (title, height) in _FIELDS.items():
+                    if name in draft.parts[draft.chosen]:
+                        _show_field(draft, name + ending, f"{_(title)} · {language}", height)
+    with saving, st.container(border=True):
+        _show_saving(visitor, draft)
+
+
+def _show_chooser(visitor: Visitor, draft: Draft, frozen: bool) -> None:
+    def name(part: str) -> str:
+        entry = draft.parts[part]
+        return str((visitor.reads_chinese and entry["name_zh"]) or entry["name"] or entry["key"])
+
+    titles = {GUIDANCE: _("Guidance")}
+    for number, part in enumerate(draft.order["levels"]):
+        titles[part] = _("Level {number}: {name}", number=number, name=name(part))
+    for number, part in enumerate(draft.order["tags"], 1):
+        titles[part] = _("Tag {number}: {name}", number=number, name=name(part))
+    key = f"part-{draft.id}-{hash((draft.chosen, *titles.items()))}"
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.selectbox(
+            _("Part of the rubric"),
+            list(titles),
+            list(titles).index(draft.chosen),
+            format_func=titles.__getitem__,
+            key=key,
+            label_visibility="collapsed",
+            on_change=lambda: setattr(draft, "chosen", st.session_state[key]),
+        )
+        st.button(_("Add a tag"), icon=":material/add:", on_click=draft.add, args=("tags",))
+        if not frozen and len(draft.order["levels"]) < MAX_LEVELS:
+            st.button(_("Add a level"), icon=":material/add:", on_click=draft.add, args=("levels",))
+
+
+def _show_structure(draft: Draft, part: str, frozen: bool) -> None:
+    is_level, entry = draft.kind_of(part) == "levels", draft.parts[part]
+    fixed = is_level and frozen
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        # Labels hold a tag's key, so a renamed key would lose them.
+        has_fixed_key = fixed or not (is_level or draft.is_new(part))
+        st.text_input(
+            _("Key"), entry["key"], disabled=has_fixed_key, width=180, **_bound(draft, "key")
+        )
+        if is_level:
+            st.number_input(
+                _("Points"),
+                0.0,
+                100.0,
+                entry["points"],
+                step=1.0,
+                placeholder=_("Evenly spaced"),
+                disabled=fixed,
+                width=180,
+                **_bound(draft, "points"),
+            )
+        if fixed:
+            st.caption(_("Levels are in use, so their keys, order and points are fixed."))
+            return
+        for steps, title in ((-1, _("Move up")), (1, _("Move down"))):
+            st.button(title, type="tertiary", on_click=draft.move, args=(part, steps))
+        st.button(
+            _("Remove"),
+            key=f"remove-{draft.id}-{part}",
+            icon=":material/delete:",
+            type="tertiary",
+            on_click=draft.remove,
+            args=(part,),
+        )
+
+
+def _show_field(draft: Draft, name: str, title: str, height: int | None) -> None:
+    value = draft.parts[draft.chosen][name]
+    text = "\n".join(value) if isinstance(value, tuple) else value
+    if height:
+        st.text_area(title, text, height=height, **_bound(draft, name))
+    else:
+        st.text_input(title, text, **_bound(draft, name))
+
+
+def _bound(draft: Draft, name: str) -> dict[str, Any]:
+    """A callback, since the run that brings a widget's last edit may no longer draw it."""
+    entry, key = draft.parts[draft.chosen], f"edit-{draft.id}-{draft.chosen}-{name}"
+
+    def keep() -> None:
+        value = st.session_state[key]
+        if isinstance(entry[name], tuple):
+            value = tuple(filter(None, map(str.strip, value.split("\n"))))
+        entry[name] = value.strip() if isinstance(value, str) else value
+
+    return {"key": key, "on_change": keep}
+
+
+def _show_saving(visitor: Visitor, draft: Draft) -> None:
+    study = visitor.study
+    st.subheader(_("Version {version}", version=study.rubric_version))
+    st.caption(
+        _("An edit makes a new version. Labels, judges and passes stand unless it is breaking.")
+    )
+    breaking = visitor.person.may(Role.OWNER) and _ask_if_breaking(visitor, draft)
+    with st.container(horizontal=True):
+        save = st.button(_("Save"), key=f"save-{draft.id}", type="primary", icon=":material/save:")
+        st.button(_("Discard"), on_click=_start_over, args=(visitor, draft))
+    if saved := st.session_state.pop("rubric-saved", None):
+        st.success(_("Saved as version {version}.", version=saved))
+    with errors_shown():
+        rubric = draft.rubric()
+        if save:
+            _save(visitor, draft, breaking)
+        if changes := changes_between(draft.base, rubric):
+            st.markdown(f"**{_('Not saved yet')}**")
+            show_changes(changes)
+    if draft.based_on != study.rubric_version:
+        st.markdown(f"**{_('Saved by others since you began')}**")
+        show_changes(changes_between(draft.base, study.rubric))
+
+
+def _ask_if_breaking(visitor: Visitor, draft: Draft) -> bool:
+    title = _("Breaking: earlier labels no longer fit")
+    if not st.checkbox(title, key=f"breaking-{draft.id}"):
+        return False
+    cost = breaking_cost(visitor.study)
+    st.warning(
+        _(
+            "These stop counting: labels ({labels}), rulings ({rulings}), gold and practice items "
+            "({keys}). Every pass of the gate lapses, and the items are queued again, to the same "
+            "people too. Nothing is deleted, but it cannot be undone.",
+            labels=f"{cost.labels:,}",
+            rulings=f"{cost.rulings:,}",
+            keys=f"{cost.answer_keys:,}",
+        )
+    )
+    return True
+
+
+def _save(visitor: Visitor, draft: Draft, breaking: bool) -> None:
+    study, rubric = visitor.study, draft.rubric()
+    if breaking and study.era > draft.based_on:
+        # A second click must not void the labels a second time.
+        raise UserError(_("A breaking version was saved since you began. Discard this edit."))
+    try:
+        version = save_rubric(study, rubric, based_on=draft.based_on, breaking=breaking)
+    except EditConflictError as error:
+        st.error(plain(str(error)))
+        st.button(_("Put my text in place of theirs"), on_click=_overrule, args=(visitor, draft))
+        return
+    if version is None:
+        st.info(_("Nothing differs from the rubric."))
+        return
+    st.session_state["rubric-saved"] = version
+    draft.base = rubric  # no longer edited, so the next run starts from the new version
+    st.rerun()
+
+
+def _overrule(visitor: Visitor, draft: Draft) -> None:
+    """Their changes now show as part of this edit, to be undone only when it is saved."""
+    draft.based_on, draft.base = visitor.study.rubric_version, visitor.study.rubric
+
+
+def _start_over(visitor: Visitor, draft: Draft) -> None:
+    st.session_state[_key(visitor)] = Draft.of(visitor.study, draft.chosen)
+
+
+def _key(visitor: Visitor) -> str:
+    return f"rubric-draft-{visitor.study.id}"

@@ -1,0 +1,85 @@
+"""Starting a pilot, and its labels side by side."""
+
+import pandas as pd
+import streamlit as st
+
+from annotate.batches import PILOT_SIZE, add_pilot_batch
+from annotate.pilot import Pilot, pilot_batches, read_pilot
+from db.wording import _
+from harmless.files.report import brief
+from harmless.web.ratings import show_content, show_rating
+from harmless.web.text import errors_shown
+from harmless.web.visitor import Visitor
+
+
+def show_pilot(visitor: Visitor) -> None:
+    study, batches = visitor.study, pilot_batches(visitor.study)
+    if not batches:
+        with st.container(border=True, width=560):
+            _show_start(visitor)
+        return
+    with st.container(horizontal=True, vertical_alignment="center"):
+        batch = st.selectbox(
+            _("Pilot"),
+            batches,
+            format_func=lambda batch: _("Batch {id}", id=batch),
+            key=f"pilot-{study.id}-{batches[0]}",
+            label_visibility="collapsed",
+            width=160,
+        )
+        pilot = read_pilot(study, batch)
+        st.markdown(
+            _(
+                "Everyone agrees on {agreed} of the {compared} items with two or more labels.",
+                agreed=pilot.unanimous,
+                compared=pilot.compared,
+            )
+        )
+        with st.popover(_("Another pilot"), icon=":material/add:"):
+            _show_start(visitor)
+    grid, reading = st.columns([3, 2])
+    with grid:
+        item = pilot.items[_show_grid(visitor, pilot)]
+    with reading, st.container(border=True, height=420):
+        show_content(item.content)
+        for rating in item.ratings:
+            show_rating(visitor, rating)
+
+
+def _show_start(visitor: Visitor) -> None:
+    st.write(
+        _(
+            "In a pilot everyone labels the same few tune items first, so that you can settle the "
+            "rubric. Those labels count nowhere else."
+        )
+    )
+    # Named after the pilots so far, so that a second click does not start a second one.
+    key = f"start-pilot-{visitor.study.id}-{len(pilot_batches(visitor.study))}"
+    with st.form(key, border=False), errors_shown():
+        size = st.number_input(_("Items"), 1, 1000, PILOT_SIZE, 10, width=160)
+        if st.form_submit_button(_("Start a pilot"), type="primary", icon=":material/flag:"):
+            add_pilot_batch(visitor.study, size)
+            st.rerun()
+
+
+def _show_grid(visitor: Visitor, pilot: Pilot) -> int:
+    """Columns are numbered, since a person's name could be another column's. Returns the row."""
+    rows = []
+    for item in pilot.items:
+        levels = {each.rater: visitor.level_names[each.level] for each in item.ratings}
+        notes = " · ".join(f"{each.rater}: {each.note}" for each in item.ratings if each.note)
+        given = (levels.get(person, "") for person in pilot.people)
+        rows.append([item.gap, brief(item.content.response), *given, notes])
+    titles = [_("Gap"), _("Response"), *pilot.people, _("Notes")]
+    columns = {f"c{place}": st.column_config.Column(title) for place, title in enumerate(titles)}
+    columns["c1"] = st.column_config.Column(titles[1], width=220)
+    picked = st.dataframe(
+        pd.DataFrame(rows, columns=list(columns)),
+        hide_index=True,
+        height=420,
+        column_config=columns,
+        on_select="rerun",
+        selection_mode="single-row-required",
+        key=f"pilot-grid-{pilot.batch}",
+    )["selection"]["rows"]
+    return int(picked[0]) if picked else 0

@@ -1,0 +1,147 @@
+"""The owner's settings, study.toml, and starting another study."""
+
+from typing import Any
+
+import streamlit as st
+
+from annotate.config import MAX_RATERS, StudyConfig, checked_config, parse_config
+from annotate.rubric_history import Change, changes_between
+from annotate.settings import start_study, study_settings, study_toml
+from annotate.studies import Study, configure_study
+from db.tables.people import Role
+from db.wording import N_, _
+from harmless.web.pages.study.history import show_changes
+from harmless.web.text import errors_shown
+from harmless.web.visitor import Visitor, current_visitor, own_cookie
+
+_GATE = {
+    "min_items": N_("Fewest test items"),
+    "min_groups": N_("Fewest groups"),
+    "min_each_class": N_("Fewest harmful, and harmless"),
+    "min_raters": N_("Fewest raters an item"),
+    "human_alpha": N_("Lowest alpha among people"),
+    "judge_alpha": N_("Lowest alpha of the judge"),
+    "max_gap": N_("Widest gap below people"),
+    "recall": N_("Lowest recall"),
+    "max_failed": N_("Largest share failed"),
+}
+
+
+def show_settings(visitor: Visitor) -> None:
+    is_owner = visitor.person.may(Role.OWNER)
+    if not is_owner:
+        st.caption(_("Only an owner can change the settings."))
+    if st.session_state.pop("settings-saved", False):
+        st.toast(_("Saved."), icon=":material/check:")
+    settings, files = st.columns([7, 3])
+    with settings:
+        _show_form(visitor.study, is_owner)
+    with files:
+        with st.container(border=True):
+            st.download_button(
+                _("Download study.toml"),
+                study_toml(visitor.study),
+                file_name="study.toml",
+                icon=":material/download:",
+                on_click="ignore",
+            )
+            if is_owner:
+                _show_upload(visitor.study)
+        if is_owner:
+            _show_new_study(visitor.study)
+
+
+def _show_form(study: Study, is_owner: bool) -> None:
+    key = f"settings-{study.id}-{hash((study.raters_per_item, study.gate, study.quality))}"
+    usual = StudyConfig().gate.model_dump()
+    with st.form(key, enter_to_submit=False):
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            raters = st.number_input(
+                _("Raters in a new batch"), 1, MAX_RATERS, study.raters_per_item, key=f"{key}-r"
+            )
+            gold_every = st.number_input(
+                _("One gold item in (0 for none)"), value=study.quality.gold_every, key=f"{key}-g"
+            )
+            pass_mark = _number(_("Pass mark, from 0 to 1"), study.quality.pass_mark, f"{key}-m")
+        practice = st.checkbox(
+            _("Annotators start with the practice items"), study.quality.practice, key=f"{key}-p"
+        )
+        st.markdown(f"**{_('The gate')}**")
+        gate, columns = {}, st.columns(3)
+        for place, (name, title) in enumerate(_GATE.items()):
+            with columns[place % 3]:
+                value = type(usual[name])(getattr(study.gate, name))
+                hint = _("The default is {value}.", value=usual[name])
+                gate[name] = st.number_input(
+                    _(title),
+                    value=value,
+                    step=1 if isinstance(value, int) else 0.01,
+                    format="%d" if isinstance(value, int) else "%.3f",
+                    help=hint,
+                    key=f"{key}-{name}",
+                )
+        st.caption(_("After a change here a pass needs a new look. Sheets show a looser policy."))
+        if st.form_submit_button(_("Save"), type="primary", disabled=not is_owner):
+            quality = {"practice": practice, "pass_mark": pass_mark, "gold_every": gold_every}
+            with errors_shown():
+                wanted = {"raters_per_item": raters, "gate": gate, "quality": quality}
+                _apply(checked_config(wanted, _("the form")))
+
+
+def _number(title: str, value: float, key: str) -> float:
+    return st.number_input(title, 0.0, 1.0, float(value), 0.05, key=key)
+
+
+def _show_upload(study: Study) -> None:
+    file = st.file_uploader(_("Apply a study.toml"), "toml", key=f"toml-{study.id}")
+    if file is None:
+        return
+    with errors_shown():
+        config = parse_config(file.getvalue(), file.name)
+        changes = _setting_changes(study, config)
+        changes += changes_between(study.rubric, config.rubric(study.rubric))
+        if not changes:
+            st.info(_("The study has these settings already."))
+            return
+        # Named after the changes, so that a click never applies others than those shown.
+        apply = st.button(_("Apply these changes"), type="primary", key=f"t{hash(tuple(changes))}")
+        show_changes(changes)
+        if apply:
+            _apply(config)
+
+
+def _setting_changes(study: Study, config: StudyConfig) -> list[Change]:
+    def flat(settings: dict[str, Any]) -> dict[str, Any]:
+        return {
+            name: settings[name]
+            for name in ("raters_per_item", "holdout", "seed")
+            if name in settings
+        } | {
+            f"{part}.{name}": value
+            for part in ("gate", "quality")
+            for name, value in settings.get(part, {}).items()
+        }
+
+    now = flat(study_settings(study))
+    wanted = flat(config.model_dump(exclude_unset=True, exclude_none=True))
+    return [
+        Change(name, str(now[name]), str(new)) for name, new in wanted.items() if new != now[name]
+    ]
+
+
+def _apply(config: StudyConfig) -> None:
+    configure_study(current_visitor(Role.OWNER).study, config)
+    st.session_state["settings-saved"] = True
+    st.rerun()
+
+
+def _show_new_study(study: Study) -> None:
+    with st.form(f"new-study-{study.id}"), errors_shown():
+        name = st.text_input(_("Another study's name"))
+        copy = st.checkbox(_("Copy this rubric and these settings"))
+        if st.form_submit_button(_("Create it"), icon=":material/add:"):
+            creator = current_visitor(Role.OWNER).person
+            config = StudyConfig.model_validate(study_settings(study) if copy else {})
+            created = start_study(study.db, name, config, creator, own_cookie() or "")
+            st.query_params.from_dict({"study": created})
+            st.rerun()
