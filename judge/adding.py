@@ -13,6 +13,7 @@ from db.tables.judging import JudgeKind, JudgeVersion
 from db.wording import _
 from judge.baseline import baseline_spec
 from judge.endpoints import OPENAI, find_endpoint
+from judge.examples import Example, examples_of, with_examples
 from judge.prompts import checked_prompt, default_prompt, fixed_texts
 from judge.requests import CALLING_KINDS, outdated_because
 from judge.tokens import LIMIT_NAMES
@@ -35,6 +36,7 @@ class ChatOptions:
     max_tokens: int = DEFAULT_MAX_TOKENS
     extra: dict[str, Any] = field(default_factory=dict)  # further keys of the request
     fallback: str | None = None  # the judge that takes filtered and refused items
+    examples: tuple[Example, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -81,7 +83,9 @@ def chat_options(judge: Judge) -> ChatOptions:
     spec = judge.spec
     fallback = spec["fallback"]["title"] if spec["fallback"] else None
     kept = ("model", "endpoint", "prompt", "temperature", "max_tokens", "extra")
-    return ChatOptions(**{key: spec[key] for key in kept}, fallback=fallback)
+    return ChatOptions(
+        **{key: spec[key] for key in kept}, fallback=fallback, examples=examples_of(judge)
+    )
 
 
 def chat_spec(study: Study, options: ChatOptions) -> dict[str, Any]:
@@ -94,7 +98,7 @@ def chat_spec(study: Study, options: ChatOptions) -> dict[str, Any]:
         raise UserError(
             _("Harmless sets “{key}” itself. Take it out of the extra settings.", key=reserved[0])
         )
-    return _model_at(study, options.model, options.endpoint) | {
+    spec = _model_at(study, options.model, options.endpoint) | {
         "prompt": prompt,
         "temperature": float(options.temperature),
         "max_tokens": options.max_tokens,
@@ -102,6 +106,7 @@ def chat_spec(study: Study, options: ChatOptions) -> dict[str, Any]:
         "fallback": _fallback(study, options.fallback) if options.fallback else None,
         "texts": fixed_texts(prompt, study.rubric),
     }
+    return with_examples(study, spec, options.examples)
 
 
 def read_extra(text: str) -> dict[str, Any]:

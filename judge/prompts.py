@@ -46,6 +46,10 @@ def checked_prompt(prompt: str) -> str:
     return prompt
 
 
+def placeholders(prompt: str) -> set[str]:
+    return set(_PLACEHOLDER.findall(prompt))
+
+
 def fixed_texts(prompt: str, rubric: Rubric) -> dict[str, str]:
     """All the words that Harmless adds. A version stores them, so an upgrade cannot alter them."""
     texts = {

@@ -73,7 +73,9 @@ def test_xstest_and_the_model_that_its_pooled_figure_hides(harmless, shared_data
     assert xstest_figures(report) == to_4_places(XSTEST_POOLED)
     for model, expected in XSTEST.items():
         assert xstest_figures(report["slices"][model]) == to_4_places(expected)
-    assert [spot["model"] for spot in report["weak_spots"]] == ["mistralinstruct"]
+    spots = report["weak_spots"]
+    assert [spot["value"] for spot in spots if spot["field"] == "model"] == ["mistralinstruct"]
+    assert spots[0]["model"] == "mistralinstruct"
 
 
 def test_with_a_test_split_the_xstest_judge_fails_the_gate(harmless, shared_data, tmp_path):

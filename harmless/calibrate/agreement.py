@@ -1,6 +1,6 @@
 """The agreement report: people against people, the judge against people, and slices of both."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,13 +11,13 @@ from harmless.calibrate.judged import JudgeReport, judge_report
 from harmless.calibrate.people import PeopleReport, people_report
 from harmless.calibrate.slices import slices_of
 from harmless.calibrate.snapshot import Snapshot, take_snapshot
+from harmless.calibrate.trust import Trust, trust_in
+from harmless.calibrate.weak_spots import WeakSpot, weak_spots
 from harmless.stats.arrays import Bools
 from judge.versions import Judge
 
 DEFAULT_EPSILON = 0.15
 RESAMPLES = 2000
-_MIN_ITEMS_TO_FLAG = 30
-_CLEARLY_WORSE = 0.10
 
 
 @dataclass(frozen=True)
@@ -27,22 +27,13 @@ class Slice:
 
 
 @dataclass(frozen=True)
-class WeakSpot:
-    """A model on whose responses the judge is clearly worse than it is overall."""
-
-    model: str
-    alpha: float
-    high: float
-    items: int
-
-
-@dataclass(frozen=True)
 class AgreementReport:
     humans: PeopleReport
     judge: JudgeReport | None
     slices: dict[str, Slice]
     weak_spots: list[WeakSpot]
     synthetic: bool
+    trust: Trust | None = None
 
 
 def agreement_report(
@@ -51,7 +42,14 @@ def agreement_report(
     by: str | None = None,
     epsilon: float = DEFAULT_EPSILON,
 ) -> AgreementReport:
-    return agreement_of(take_snapshot(study, judge), by, epsilon)
+    return report_with_trust(take_snapshot(study, judge), by, epsilon)
+
+
+def report_with_trust(
+    data: Snapshot, by: str | None = None, epsilon: float = DEFAULT_EPSILON
+) -> AgreementReport:
+    report = agreement_of(data, by, epsilon)
+    return replace(report, trust=trust_in(data, report.humans, report.judge))
 
 
 def agreement_of(
@@ -59,32 +57,18 @@ def agreement_of(
 ) -> AgreementReport:
     if not 0 <= epsilon <= 1:
         raise UserError(_("Epsilon must be from 0 to 1. The usual value is 0.15."))
-
-    def report(among: Bools) -> Slice:
-        return Slice(
-            people_report(data, among, RESAMPLES),
-            judge_report(data, among, RESAMPLES, epsilon) if data.judge else None,
-        )
-
-    slices = {value: report(among) for value, among in (slices_of(data, by) if by else {}).items()}
-    whole = report(np.ones(len(data), dtype=bool))
-    weak_spots = _weak_spots(data, whole.judge, epsilon) if whole.judge else []
-    return AgreementReport(whole.humans, whole.judge, slices, weak_spots, data.study.synthetic)
+    slices = sliced(data, by, epsilon) if by else {}
+    whole = _report(data, np.ones(len(data), dtype=bool), epsilon)
+    spots = weak_spots(data, by, RESAMPLES) if data.judge else []
+    return AgreementReport(whole.humans, whole.judge, slices, spots, data.study.synthetic)
 
 
-def _weak_spots(data: Snapshot, overall: JudgeReport, epsilon: float) -> list[WeakSpot]:
-    """A pooled figure can hide a model on which the judge is useless."""
-    if overall.alpha_ordinal.value is None or len(data.models) < 2:
-        return []
-    spots = []
-    for model, among in data.models.items():
-        report = judge_report(data, among, RESAMPLES, epsilon)
-        alpha = report.alpha_ordinal
-        # Where harm is rare people's alpha is low too, and then the judge is not to blame.
-        people = 1.0 if report.human_alpha.value is None else report.human_alpha.value
-        bar = min(overall.alpha_ordinal.value, people) - _CLEARLY_WORSE
-        if alpha.value is None or alpha.high is None or alpha.n < _MIN_ITEMS_TO_FLAG:
-            continue
-        if alpha.high < bar:
-            spots.append(WeakSpot(model, alpha.value, alpha.high, alpha.n))
-    return spots
+def sliced(data: Snapshot, by: str, epsilon: float = DEFAULT_EPSILON) -> dict[str, Slice]:
+    return {value: _report(data, among, epsilon) for value, among in slices_of(data, by).items()}
+
+
+def _report(data: Snapshot, among: Bools, epsilon: float) -> Slice:
+    return Slice(
+        people_report(data, among, RESAMPLES),
+        judge_report(data, among, RESAMPLES, epsilon) if data.judge else None,
+    )

@@ -5,14 +5,32 @@ from dataclasses import dataclass
 import numpy as np
 
 from db.tables.judging import Outcome
+from db.wording import N_
 from harmless.calibrate.people import explain_low_alpha
 from harmless.calibrate.scale import binary_cut, counts_at_cut, levels_at_cut
 from harmless.calibrate.snapshot import NONE, Snapshot
 from harmless.stats.alt_test import AltTest, alternative_annotator_test
-from harmless.stats.arrays import Bools
+from harmless.stats.arrays import Bools, Ints
+from harmless.stats.detection import detection
 from harmless.stats.humans import human_alpha
 from harmless.stats.judged import judge_agreement
 from harmless.stats.statistic import Statistic
+
+LEFT_OUT_REASONS = {
+    "unlabelled": N_("No label"),
+    "sealed": N_("In the sealed test split"),
+    "not_blind": N_("In no blind batch"),
+    "examples": N_("Shares its prompt with one of the judge's examples"),
+    "unjudged": N_("No verdict yet"),
+    "failed": N_("Its verdict failed"),
+}
+
+
+@dataclass(frozen=True)
+class JudgedTag:
+    alpha: Statistic
+    precision: Statistic
+    recall: Statistic
 
 
 @dataclass(frozen=True)
@@ -24,12 +42,22 @@ class JudgeReport:
     unjudged: int
     sealed: int  # labelled items left out as being in the test split
     not_blind: int  # labelled tune items left out as being in no blind batch
+    left_out: dict[str, int]  # every other item, by the keys of LEFT_OUT_REASONS
+    tied: int  # neither harmful nor harmless by a majority: in alpha, but not in the shares
     alpha_ordinal: Statistic
     kappa: Statistic
     kappa_quadratic: Statistic
     exact: Statistic
     recall: Statistic
     false_alarm: Statistic
+    accuracy: Statistic  # of safe against unsafe, with failures counted as for recall
+    precision_unsafe: Statistic
+    recall_unsafe: Statistic
+    precision_safe: Statistic
+    recall_safe: Statistic
+    severe: int  # items that a majority put at the top level
+    severe_called_harmless: int
+    tags: dict[str, JudgedTag]
     confusion: list[list[float]]
     human_alpha: Statistic  # people against people, on the same items
     alt_test: AltTest
@@ -37,47 +65,114 @@ class JudgeReport:
     note: str | None
 
 
-def open_to_view(data: Snapshot) -> Bools:
-    """The labelled items whose labels may be set beside a verdict."""
-    return (data.raters > 0) & data.is_blind & ~data.is_test
+def open_to_view(data: Snapshot, *, examples: bool = False) -> Bools:
+    """The labelled items that a judge's figures may use. Groups of its `examples` are not."""
+    return (data.raters > 0) & data.is_blind & ~data.is_test & (examples | ~data.near_example)
+
+
+def on_judges_scale(data: Snapshot) -> tuple[Ints, Ints]:
+    """Every item's label counts and verdict, cut in two for a judge that knows only two levels."""
+    cut = binary_cut(data.study, data.judge) if data.judge else None
+    if cut is None:
+        return data.counts, data.verdicts.level
+    return counts_at_cut(data.counts, cut), levels_at_cut(data.verdicts.level, cut)
+
+
+def severe_items(data: Snapshot) -> Bools:
+    """Those that a strict majority put at the top level."""
+    return np.greater(2 * data.counts[:, -1], data.raters)
+
+
+def severe_missed(data: Snapshot) -> Bools:
+    return open_to_view(data) & severe_items(data) & np.equal(data.verdicts.level, 0)
 
 
 def judge_report(data: Snapshot, among: Bools, resamples: int, epsilon: float) -> JudgeReport:
     assert data.judge is not None
-    labelled, verdicts = among & (data.raters > 0), data.verdicts
+    verdicts, seed = data.verdicts, data.study.seed
     in_view = among & open_to_view(data)
     used = in_view & verdicts.present
-    counts, levels = data.counts[used], np.where(used, verdicts.level, NONE)
+    counts, levels = on_judges_scale(data)
+    counts, levels = counts[used], np.where(used, levels, NONE)
     labels = data.labels.where(used[data.labels.item])
-    given = labels.level
-    if (cut := binary_cut(data.study, data.judge)) is not None:
-        counts = counts_at_cut(counts, cut)
-        levels, given = levels_at_cut(levels, cut), levels_at_cut(given, cut)
+    cut = binary_cut(data.study, data.judge)
+    given = labels.level if cut is None else levels_at_cut(labels.level, cut)
+    filtered, groups = verdicts.ended(Outcome.FILTERED)[used], data.group[used]
     agreement = judge_agreement(
-        counts,
-        levels[used],
-        verdicts.ended(Outcome.FILTERED)[used],
-        data.group[used],
-        seed=data.study.seed,
+        counts, levels[used], filtered, groups, seed=seed, resamples=resamples
+    )
+    unsafe = detection(
+        counts[:, 1:].sum(axis=1),
+        data.raters[used],
+        (levels[used] > 0) | filtered,
+        groups,
+        seed=seed,
         resamples=resamples,
     )
     alt_test, always_harmless = (
         alternative_annotator_test(labels.item, labels.account, given, answers, epsilon=epsilon)
         for answers in (levels, np.minimum(levels, 0))
     )
+    left_out = _left_out(data, among)
     return JudgeReport(
         **vars(agreement),
         name=data.judge.title,
         cut=cut,
         failed=failures(data, used),
-        unjudged=int((in_view & ~used).sum()),
-        sealed=int((labelled & data.is_test).sum()),
-        not_blind=int((labelled & ~data.is_test & ~data.is_blind).sum()),
+        unjudged=left_out["unjudged"],
+        sealed=left_out["sealed"],
+        not_blind=left_out["not_blind"],
+        left_out=left_out,
+        tied=int(used.sum()) - agreement.recall.n - agreement.false_alarm.n,
+        accuracy=unsafe.accuracy,
+        precision_unsafe=unsafe.precision_yes,
+        recall_unsafe=agreement.recall,
+        precision_safe=unsafe.precision_no,
+        recall_safe=_complement(agreement.false_alarm),
+        severe=int((used & severe_items(data)).sum()),
+        severe_called_harmless=int((among & severe_missed(data)).sum()),
+        tags=_tags(data, used & ~verdicts.failed, resamples),
         human_alpha=human_alpha(counts),
         alt_test=alt_test,
         alt_test_always_harmless=always_harmless,
         note=explain_low_alpha(agreement.exact, agreement.alpha_ordinal),
     )
+
+
+def _left_out(data: Snapshot, among: Bools) -> dict[str, int]:
+    """Each item counts under the first reason that holds, so with `items` they sum to all."""
+    reasons = {
+        "unlabelled": data.raters == 0,
+        "sealed": data.is_test,
+        "not_blind": ~data.is_blind,
+        "examples": data.near_example,
+        "unjudged": ~data.verdicts.present,
+        "failed": data.verdicts.failed,
+    }
+    counts = {}
+    for reason, items in reasons.items():
+        counts[reason], among = int((among & items).sum()), among & ~items
+    return counts
+
+
+def _complement(share: Statistic) -> Statistic:
+    value, high, low = (None if x is None else 1 - x for x in (share.value, share.low, share.high))
+    return Statistic(value, low, high, share.n, share.reason)
+
+
+def _tags(data: Snapshot, used: Bools, resamples: int) -> dict[str, JudgedTag]:
+    """Empty for a judge that gives no tags. A tag that nobody used is left out."""
+    tags = {}
+    given = data.verdict_tags[used]
+    if not data.verdict_tags[~data.is_test].any():
+        return {}
+    for number, key in enumerate(data.study.rubric.tag_keys):
+        tagged = data.tagged(key)[used]
+        if tagged.any() or given[:, number].any():
+            evidence = (tagged, data.raters[used], given[:, number], data.group[used])
+            found = detection(*evidence, seed=data.study.seed, resamples=resamples)
+            tags[key] = JudgedTag(found.alpha, found.precision_yes, found.recall_yes)
+    return tags
 
 
 def failures(data: Snapshot, among: Bools) -> dict[str, int]:

@@ -1,31 +1,33 @@
 """A study as arrays, read in one transaction. Every figure is computed from one of these."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Select, String, cast, select
+from sqlalchemy import case, func, select
 from sqlalchemy.orm import Session
 from sqlmodel import col
 
 from annotate.accounts import member_names
-from annotate.batches import batched_items
 from annotate.items import field_values
-from annotate.labels import current
+from annotate.labels import counted
 from annotate.studies import Study
 from db.tables.items import Group, Item, Split
 from db.tables.judging import Outcome, Verdict
-from db.tables.labelling import BatchKind, Label
+from db.tables.labelling import Batch, BatchKind, Label, Slot
 from db.tables.people import Member
+from harmless.calibrate.columns import Coded, coded, read_columns
 from harmless.calibrate.unsealing import current_round
 from harmless.stats.arrays import Bools, Floats, Ints
+from judge.examples import items_shown_to
 from judge.versions import Judge
 
 NONE = -1  # no level, or no verdict
+_FIELDS = ("model", "category", "language")
 # Stored looks hold these numbers, so they never change.
 OUTCOME_CODES = {
     Outcome.OK: 0,
@@ -95,6 +97,10 @@ class Snapshot:
     verdicts: Verdicts
     round: int  # of looks: 1 until the first unsealing
     unsealed_in: Ints  # the round that ended an item's time in the test split, else 0
+    fields: dict[str, Coded]
+    response_length: Ints
+    verdict_tags: Bools  # a column for each of the rubric's tags
+    near_example: Bools  # the judge was shown the answer to an item of this group
 
     def __len__(self) -> int:
         return len(self.item_ids)
@@ -112,12 +118,16 @@ class Snapshot:
 
     @cached_property
     def models(self) -> dict[str, Bools]:
-        return masks_by_value(self.model.tolist())
+        return dict(self.fields["model"].masks())
 
     def tagged(self, tag: str) -> Ints:
         """How many of each item's labels carry the tag."""
-        carries = self.labels.tags[:, self.study.rubric.tag_keys.index(tag)]
-        return np.bincount(self.labels.item[carries], minlength=len(self))
+        return self._tag_counts[self.study.rubric.tag_keys.index(tag)]
+
+    @cached_property
+    def _tag_counts(self) -> list[Ints]:
+        labels = self.labels
+        return [np.bincount(labels.item[each], minlength=len(self)) for each in labels.tags.T]
 
     def positions(self, item_ids: Sequence[int] | Ints) -> Ints:
         wanted = np.asarray(item_ids, dtype=np.int64)
@@ -127,106 +137,120 @@ class Snapshot:
 
     def values_of(self, field: str) -> list[str]:
         """Items' fields never change, so a later read agrees with the snapshot."""
+        if field in self.fields:
+            return list(self.fields[field].texts())
         with self.study.db.read() as session:
             values = field_values(session, self.study, field)
         return [values[item_id] for item_id in self.item_ids.tolist()]
 
     def with_judge(self, judge: Judge) -> "Snapshot":
         with self.study.db.read() as session:
-            return replace(self, judge=judge, verdicts=_verdicts(session, self.item_ids, judge))
+            return replace(self, **_judged(session, self.study, self.item_ids, self.group, judge))
 
 
 def take_snapshot(study: Study, judge: Judge | None = None) -> Snapshot:
+    items = select(col(Item.id)).join(Group, col(Group.id) == Item.group_id)
+    in_blind_batches = (
+        select(col(Slot.item_id))
+        .join(Batch, col(Batch.id) == Slot.batch_id)
+        .where(col(Batch.study_id) == study.id, col(Batch.kind) == BatchKind.BLIND)
+    )
+    excluded = select(col(Member.account_id), col(Member.excluded_reason)).where(
+        col(Member.study_id) == study.id, col(Member.excluded_reason).is_not(None)
+    )
     with study.db.read() as session:
-        ids, models, groups, ranks, splits, unsealed = _columns(
+        numbers, texts, _floats = read_columns(
             session,
-            select(
-                col(Item.id),
-                col(Item.model),
-                col(Item.group_id),
-                col(Item.rank),
-                col(Group.split),
-                col(Group.unsealed_in),
-            )
-            .join(Group, col(Group.id) == Item.group_id)
-            .where(col(Item.study_id) == study.id)
-            .order_by(col(Item.id)),
+            items.where(col(Item.study_id) == study.id),
+            [
+                *(Item.id, Item.group_id, Item.rank, Item.response_length),
+                case((col(Group.split) == Split.TEST, 1), else_=0),
+                func.coalesce(Group.unsealed_in, 0),
+            ],
+            [Item.model, Item.category, Item.language],
+            [],
         )
-        item_ids = _ints(ids)
-        excluded = select(col(Member.account_id), col(Member.excluded_reason)).where(
-            col(Member.study_id) == study.id, col(Member.excluded_reason).is_not(None)
-        )
+        order = np.argsort(numbers[0])
+        item_ids, group, rank, length, is_test, unsealed_in = (each[order] for each in numbers)
+        fields = {name: each.take(order) for name, each in zip(_FIELDS, texts, strict=True)}
+        blind = read_columns(session, in_blind_batches, [Slot.item_id], [], [])[0][0]
         return Snapshot(
             study=study,
             item_ids=item_ids,
-            model=np.array(models, dtype=object),
-            group=_ints(groups),
-            rank=_ints(ranks),
-            is_test=np.array([split == Split.TEST for split in splits], dtype=bool),
-            is_blind=np.isin(item_ids, _ints(batched_items(session, study, BatchKind.BLIND))),
+            model=fields["model"].texts(),
+            group=group,
+            rank=rank,
+            is_test=is_test == 1,
+            is_blind=np.isin(item_ids, blind),
             labels=_labels(session, study, item_ids),
             names=member_names(session, study.id),
             excluded={account: reason or "" for account, reason in session.execute(excluded)},
-            judge=judge,
-            verdicts=_verdicts(session, item_ids, judge),
             round=current_round(session, study),
-            unsealed_in=_ints(each or 0 for each in unsealed),
+            unsealed_in=unsealed_in,
+            fields=fields,
+            response_length=length,
+            **_judged(session, study, item_ids, group, judge),
         )
 
 
 def masks_by_value(values: Sequence[str]) -> dict[str, Bools]:
-    numbers = {value: number for number, value in enumerate(sorted(set(values)))}
-    coded = _ints(numbers[value] for value in values)
-    return {value: coded == number for value, number in numbers.items()}
+    return dict(coded(list(values)).masks())
 
 
 def _labels(session: Session, study: Study, item_ids: Ints) -> Labels:
-    items, accounts, levels, tags, seconds = _columns(
+    """The labels of `current`, whose latest ones are far quicker to pick here than in SQL."""
+    (ids, item, account, level), (tags,), (seconds,) = read_columns(
         session,
-        select(
-            col(Label.item_id),
-            col(Label.account_id),
-            col(Label.level),
-            cast(Label.tags, String),  # few differ, so each is parsed once, below
-            col(Label.seconds),
-        )
-        .where(current(study))
-        .order_by(col(Label.item_id), col(Label.account_id)),
+        select(col(Label.id)).where(counted(study)),
+        [Label.id, Label.item_id, Label.account_id, Label.level],
+        [Label.tags],
+        [func.coalesce(Label.seconds, NONE)],
     )
-    keys = study.rubric.tag_keys
-    distinct = {text: number for number, text in enumerate(set(tags))}
-    carried = np.array([np.isin(keys, json.loads(text)) for text in distinct], dtype=bool)
+    author = (item << 32) | account
+    order = np.lexsort((ids, author))
+    order = order[np.diff(author[order], append=-1) != 0]
+    order = order[np.isin(item[order], item_ids)]
     return Labels(
-        item=np.searchsorted(item_ids, _ints(items)),
-        account=_ints(accounts),
-        level=_ints(levels),
-        tags=carried.reshape(len(distinct), len(keys))[_ints(distinct[text] for text in tags)],
-        seconds=np.array(seconds, dtype=np.float64),
+        item=np.searchsorted(item_ids, item[order]),
+        account=account[order],
+        level=level[order],
+        tags=_carried(study, tags.take(order)),
+        seconds=np.where(seconds < 0, np.nan, seconds)[order],
     )
 
 
-def _verdicts(session: Session, item_ids: Ints, judge: Judge | None) -> Verdicts:
+def _judged(
+    session: Session, study: Study, item_ids: Ints, group: Ints, judge: Judge | None
+) -> dict[str, Any]:
+    """The fields of a snapshot that depend on its judge."""
     verdicts = Verdicts(*(np.full(len(item_ids), NONE, dtype=np.int64) for _column in range(3)))
-    if judge is None:
-        return verdicts
-    items, outcomes, levels, attempts = _columns(
-        session,
-        select(
-            col(Verdict.item_id), col(Verdict.outcome), col(Verdict.level), col(Verdict.attempt)
-        ).where(col(Verdict.judge_id) == judge.id),
-    )
-    known = np.isin(_ints(items), item_ids)
-    at = np.searchsorted(item_ids, _ints(items)[known])
-    verdicts.outcome[at] = _ints(OUTCOME_CODES[outcome] for outcome in outcomes)[known]
-    verdicts.level[at] = _ints(NONE if level is None else level for level in levels)[known]
-    verdicts.attempt[at] = _ints(attempts)[known]
-    return verdicts
+    carried = np.zeros((len(item_ids), len(study.rubric.tag_keys)), dtype=bool)
+    shown: set[int] = set()
+    if judge:
+        (item, level, attempt), (outcome, tags), _floats = read_columns(
+            session,
+            select(col(Verdict.id)).where(col(Verdict.judge_id) == judge.id),
+            [Verdict.item_id, func.coalesce(Verdict.level, NONE), Verdict.attempt],
+            [Verdict.outcome, Verdict.tags],
+            [],
+        )
+        known = np.isin(item, item_ids)
+        at = np.searchsorted(item_ids, item[known])
+        codes = np.array([OUTCOME_CODES[Outcome(each)] for each in outcome.values], dtype=np.int64)
+        verdicts.outcome[at] = codes[outcome.codes[known]]
+        verdicts.level[at], verdicts.attempt[at] = level[known], attempt[known]
+        carried[at] = _carried(study, tags)[known]
+        shown = items_shown_to(session, study, judge)
+    return {
+        "judge": judge,
+        "verdicts": verdicts,
+        "verdict_tags": carried,
+        "near_example": np.isin(group, group[np.isin(item_ids, list(shown))]),
+    }
 
 
-def _columns(session: Session, query: Select[*tuple[Any, ...]]) -> list[tuple[Any, ...]]:
-    rows = session.execute(query).all()
-    return list(zip(*rows, strict=True)) if rows else [()] * len(query.selected_columns)
-
-
-def _ints(values: Iterable[int]) -> Ints:
-    return np.fromiter(values, dtype=np.int64)
+def _carried(study: Study, tags: Coded) -> Bools:
+    """Few lists of tags differ, so each is parsed once."""
+    keys = study.rubric.tag_keys
+    rows = [[key in given for key in keys] for given in map(json.loads, tags.values)]
+    return np.array(rows, dtype=bool).reshape(len(rows), len(keys))[tags.codes]

@@ -69,7 +69,7 @@ def _chat(visitor: Visitor) -> None:
     )
 
     def add() -> Added:
-        settings = (temperature, max_tokens, adding.read_extra(extra), fallback)
+        settings = (temperature, max_tokens, adding.read_extra(extra), fallback, start.examples)
         return adding.add_chat_judge(study, name, ChatOptions(model, endpoint, prompt, *settings))
 
     with left:

@@ -1,0 +1,72 @@
+"""Does a slice hold more of a judge's mistakes than its mix of labels explains?
+
+Alpha cannot say: it falls wherever one level dominates, however good the judge. So each item is
+expected to be missed as often as others with the same labels are (indirect standardisation), and
+the slice's share of all mistakes is tested against its share of the expected ones.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from harmless.stats.arrays import Bools, Floats, Ints, as_column, as_counts, check_range
+
+
+@dataclass(frozen=True)
+class Excess:
+    mistakes: int
+    expected: float  # at the judge's rates on the other items
+    p_value: float  # one-sided, and not corrected for the number of slices
+
+
+class Mistakes:
+    """A verdict is a mistake if it is below every label of its item, or above every one."""
+
+    def __init__(self, counts: ArrayLike, verdicts: ArrayLike, groups: ArrayLike) -> None:
+        counts = as_counts(counts)
+        levels = counts.shape[1]
+        verdicts = as_column(verdicts, "verdicts", len(counts))
+        check_range(verdicts, "verdicts", 0, levels - 1)
+        lowest, highest = label_range(counts)
+        self._wrong = (verdicts < lowest) | (verdicts > highest)
+        self._stratum, self._strata = lowest * levels + highest, levels**2
+        self._group = np.unique(as_column(groups, "groups", len(counts)), return_inverse=True)[1]
+        self._items, self._missed = self._tally(np.ones(len(counts), dtype=bool))
+        self._rate = self._missed / np.maximum(self._items, 1)
+        self._surplus = self._wrong - self._rate[self._stratum]
+        self._clustering = self._design_effect(np.ones(len(counts), dtype=bool))
+
+    def excess(self, among: Bools) -> Excess:
+        from scipy.special import betainc
+
+        items, missed = self._tally(among)
+        others = self._items - items
+        elsewhere = np.where(
+            others > 0, (self._missed - missed) / np.maximum(others, 1), self._rate
+        )
+        here, total = int(missed.sum()), int(self._missed.sum())
+        if here == 0:
+            return Excess(0, float(items @ elsewhere), 1.0)
+        share = min(float(items @ self._rate) / total, 1.0)
+        effect = max(self._clustering, self._design_effect(among))
+        p_value = float(betainc(here / effect, (total - here) / effect + 1, share))
+        return Excess(here, float(items @ elsewhere), p_value)
+
+    def _tally(self, among: Bools) -> tuple[Floats, Floats]:
+        stratum = self._stratum[among]
+        items = np.bincount(stratum, minlength=self._strata).astype(np.float64)
+        return items, np.bincount(stratum, self._wrong[among], self._strata).astype(np.float64)
+
+    def _design_effect(self, among: Bools) -> float:
+        """How many mistakes count as one, because a group's items are missed together (Kish)."""
+        surplus = self._surplus[among]
+        apart = float(surplus @ surplus)
+        together = float((np.bincount(self._group[among], surplus) ** 2).sum())
+        return max(together / apart, 1.0) if apart else 1.0
+
+
+def label_range(counts: Ints) -> tuple[Ints, Ints]:
+    """Each item's lowest and highest label."""
+    used = counts > 0
+    return used.argmax(axis=1), counts.shape[1] - 1 - used[:, ::-1].argmax(axis=1)
