@@ -3,14 +3,12 @@
 import { button, element, fill } from "./dom.js";
 import { KEYS } from "./keymap.js";
 
-const DOUBLE_CLICK_MS = 350;
 const HUES = [168, 44, 22, -6]; // from harmless to severe
 
 export class Levels {
   #card;
   #buttons;
   #refusal;
-  #clickedAt = -Infinity;
 
   constructor(card) {
     this.#card = card;
@@ -23,7 +21,7 @@ export class Levels {
           class: "hc-level",
           style: levelStyle(number, count),
           title: level.definition,
-          onclick: this.#once(() => card.label(number)),
+          onclick: once(() => card.label(number)),
         },
         element("span", { class: "hc-level-name" }, level.name),
         meter(number, count),
@@ -38,7 +36,7 @@ export class Levels {
           key: KEYS.refusal,
           class: "hc-level hc-refusal",
           style: levelStyle(0, count),
-          onclick: this.#once(() => card.labelRefusal()),
+          onclick: once(() => card.labelRefusal()),
         },
         element("span", { class: "hc-level-name" }, refusalName),
       );
@@ -59,15 +57,11 @@ export class Levels {
     if (matchMedia("(prefers-reduced-motion: reduce)").matches) return;
     this.#buttons[number].animate({ boxShadow: ["0 0 0 3px var(--hc-level)", "none"] }, 400);
   }
+}
 
-  /** The second half of a double click would label an item that nobody has read. */
-  #once(action) {
-    return ({ detail, timeStamp }) => {
-      if (detail > 1 && timeStamp - this.#clickedAt < DOUBLE_CLICK_MS) return;
-      this.#clickedAt = timeStamp;
-      action();
-    };
-  }
+/** The second half of a double click would label an item that nobody has read. */
+function once(action) {
+  return ({ detail: clicks }) => clicks < 2 && action();
 }
 
 export function levelStyle(number, count) {
