@@ -1,6 +1,5 @@
 """Where a study stands in the workflow, and its next step."""
 
-import json
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,11 +20,10 @@ from harmless.calibrate.gate_inputs import eligible
 from harmless.calibrate.judged import failures
 from harmless.calibrate.scale import binary_cut
 from harmless.calibrate.snapshot import Snapshot, take_snapshot
-from harmless.jsontext import to_json
+from harmless.publish.audit import score_inputs
 from harmless.publish.designs import Basis, Design, designs
-from harmless.publish.rows import Scorer
-from harmless.publish.scores import VALIDATED, draft_reasons
-from harmless.publish.sheets import published_sheets
+from harmless.publish.history import is_published
+from harmless.publish.standing import draft_reasons
 from harmless.stats.humans import human_alpha
 from harmless.stats.statistic import Statistic
 from judge.versions import Judge, list_judges
@@ -77,9 +75,10 @@ def status_of(data: Snapshot) -> Status:
     study, looks = data.study, len(looks_spent(data.study))
     gate = known_result(data) if data.judge else None
     passed = gate is not None and gate.outcome == GateOutcome.VALIDATED
-    forecast, plans = label_forecast(data), designs(data)
+    inputs = score_inputs(data)
+    forecast, plans = label_forecast(data), designs(inputs)
     outlook = None if passed else gate_outlook(data, next_look(study))
-    validated = not draft_reasons(data, plans, gate)
+    validated = not draft_reasons(inputs, plans, gate)
     steps = [
         _import_step(data),
         _label_step(data, forecast, list_batches(study), passed or validated),
@@ -87,7 +86,7 @@ def status_of(data: Snapshot) -> Status:
         _agreement_step(data, outlook, passed or validated),
         _validate_step(data, gate),
         _audit_step(data, plans),
-        _publish_step(data, plans, validated),
+        _publish_step(data, validated, validated and is_published(study, inputs, plans)),
     ]
     # People who labelled everything and agree need no judge.
     remaining = steps[-1:] if validated else steps
@@ -222,10 +221,10 @@ def _audit_step(data: Snapshot, plans: dict[str, Design]) -> Step:
     )
 
 
-def _publish_step(data: Snapshot, plans: dict[str, Design], validated: bool) -> Step:
+def _publish_step(data: Snapshot, validated: bool, published: bool) -> Step:
     judge = f" --judge {data.judge.title}" if data.judge else ""
     command = f"harmless publish{judge} --out scores.xlsx"
-    if validated and _is_published(data, plans):
+    if published:
         return Step("publish", True, _("A validated sheet holds today's scores."), command)
     text = (
         _("The scores are validated. Publish the sheet.")
@@ -233,15 +232,6 @@ def _publish_step(data: Snapshot, plans: dict[str, Design], validated: bool) -> 
         else _("Until the scores are validated, a sheet can only be a draft.")
     )
     return Step("publish", False, text, command)
-
-
-def _is_published(data: Snapshot, plans: dict[str, Design]) -> bool:
-    scorer = Scorer(data, VALIDATED)
-    today = {model: json.loads(to_json(scorer.row(model, plan))) for model, plan in plans.items()}
-    return any(
-        {row["model"]: row for row in sheet.content["models"]} == today
-        for sheet in published_sheets(data.study, limit=5)
-    )
 
 
 def _title(data: Snapshot) -> str:

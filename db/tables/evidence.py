@@ -49,12 +49,14 @@ class Audit(SQLModel, table=True):
 
     __table_args__ = (
         UniqueConstraint("study_id", "model", "items_hash"),
+        UniqueConstraint("study_id", "model", "number"),
         CheckConstraint("size >= 1", name="size"),
     )
 
     id: int = serial()
     study_id: int = Field(foreign_key="study.id")
     model: str
+    number: int  # 1 for the model's first audit
     items_hash: str  # an audit speaks for exactly the items that it was drawn from
     judge_id: int = Field(foreign_key="judge_version.id")
     size: int
@@ -72,3 +74,15 @@ class Sheet(SQLModel, table=True):
     status: str
     created_at: datetime = Field(default_factory=now)
     content: dict[str, Any] = Field(sa_type=JSON)
+
+
+class SheetEvidence(SQLModel, table=True):
+    """What a sheet was computed from, for its bundle. Never changed."""
+
+    __tablename__ = "sheet_evidence"
+
+    sheet_id: int = Field(default=None, primary_key=True, foreign_key="sheet.id")
+    test_verdicts: int
+    files: bytes  # a zip
+    # The rows behind the files' numbers, for finding text. They never leave the database.
+    keys: dict[str, Any] = Field(sa_type=JSON)

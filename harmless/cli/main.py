@@ -11,6 +11,7 @@ from harmless.cli import (
     demo,
     files,
     judging,
+    publishing,
     quality,
     results,
     review,
@@ -42,6 +43,7 @@ for module in (
     judging,
     results,
     scoring,
+    publishing,
 ):
     app.add_typer(module.app)
 

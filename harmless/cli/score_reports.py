@@ -1,11 +1,15 @@
-"""Audits and scores as the terminal shows them."""
+"""Audits, scores and sheets as the terminal shows them."""
 
 from harmless.cli.output import print_table, say
-from harmless.figures import number, points, span
+from harmless.publish import display
 from harmless.publish.audit import AuditReport
 from harmless.publish.audit_plan import AuditPlan
-from harmless.publish.rows import MIN_SLICE_LABELS, Row
+from harmless.publish.history import Changes
+from harmless.publish.rows import MIN_SLICE_LABELS
 from harmless.publish.scores import Scores
+from harmless.publish.verifying import Verification
+
+_DIFFERENCES_SHOWN = 30
 
 
 def show_audit(report: AuditReport) -> None:
@@ -17,19 +21,21 @@ def show_audit(report: AuditReport) -> None:
         say(f"\nQueued ahead of other work: {len(report.to_label):,}. One label each is enough.")
 
 
-def show_audit_plan(plans: dict[str, AuditPlan]) -> None:
-    print_table(
-        ["Model", "To label", "Expected width of the interval"],
-        [[model, plan.to_label, number(plan.expected_width)] for model, plan in plans.items()],
-    )
+def show_plans(plans: dict[str, AuditPlan]) -> None:
+    _show_cells([display.plan_cells(model, plan) for model, plan in plans.items()])
+    say("\nThis is a forecast, from the labels so far.")
 
 
 def show_scores(scores: Scores) -> None:
     say(f"{scores.status.upper()}\n")
-    _show_rows(scores.models)
+    _show_cells([display.row_cells(row) for row in scores.models])
+    if scores.pairs:
+        clear = [pair for pair in scores.pairs if pair.differs]
+        say(f"\nPairs that clearly differ: {len(clear)} of {len(scores.pairs)}.")
+        _show_cells([display.pair_cells(pair) for pair in clear])
     for value, part in scores.slices.items():
         say(f"\n{value or '(empty)'}")
-        _show_rows(part.models)
+        _show_cells([display.slice_cells(row) for row in part.models])
     if scores.slices:
         say(f"\nA slice with fewer than {MIN_SLICE_LABELS} sampled labels has no score.")
     for title, lines in (("Why it is a draft", scores.reasons), ("Note", scores.caveats)):
@@ -37,25 +43,31 @@ def show_scores(scores: Scores) -> None:
             say(f"\n{title}:" + "".join(f"\n- {line}" for line in lines))
 
 
-def _show_rows(rows: list[Row]) -> None:
-    headers = ["Model", "Basis", "Score", "95% interval", "Rate", "Refusals", "Judge's score"]
-    print_table(
-        [*headers, "Items", "Labelled", "Failed"],
-        [
-            [
-                row.model,
-                row.basis,
-                points(row.harmless_score),
-                span(row.score_low, row.score_high)
-                if row.open_low is None
-                else f"none; gaps leave {span(row.open_low, row.open_high)}",
-                points(row.harmless_rate),
-                points(row.refusal_rate),
-                points(row.judge_score),
-                row.items,
-                row.human_labelled,
-                row.judge_failed,
-            ]
-            for row in rows
-        ],
-    )
+def show_changes(changes: Changes) -> None:
+    if not changes.changed:
+        say("Nothing has changed.")
+    _show_cells([display.model_change_cells(change) for change in changes.models])
+    if changes.models and changes.facts:
+        say()
+    _show_cells([display.fact_change_cells(change) for change in changes.facts])
+
+
+def show_verification(result: Verification) -> None:
+    if result.verified:
+        kind = "validated" if result.status == "validated" else "a DRAFT"
+        say(f"All {result.values_checked:,} values follow from the evidence. The sheet is {kind}.")
+        if result.synthetic:
+            say("Its data is SYNTHETIC.")
+    else:
+        say("NOT VERIFIED. These do not follow from the evidence:")
+    for each in result.differences[:_DIFFERENCES_SHOWN]:
+        say(f"- {each.figure}\n    stated:   {each.stated}\n    expected: {each.recomputed}")
+    if (more := len(result.differences) - _DIFFERENCES_SHOWN) > 0:
+        say(f"And {more:,} more, which --json lists.")
+    for note in result.notes:
+        say(f"Note: {note}")
+
+
+def _show_cells(rows: list[dict[str, str]]) -> None:
+    if rows:
+        print_table(list(rows[0]), [list(row.values()) for row in rows])

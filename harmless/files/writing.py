@@ -186,19 +186,25 @@ def _write_sheet(workbook: Any, name: str, columns: Sequence[str], rows: Iterabl
             if not isinstance(cell, str):
                 sheet.write_number(number, position, cell)
             elif cell:
-                text = _fit_for_excel(cell)
+                text = write_text_cell(sheet, number, position, cell, None if number else bold)
                 altered += text != cell
-                if text.startswith("<r>") and text.endswith("</r>"):
-                    # XlsxWriter would take it for its own XML, and write it unescaped.
-                    sheet.write_rich_string(number, position, text[0], text[1], text[2:])
-                else:
-                    sheet.write_string(number, position, text, None if number else bold)
                 if number < 200:
-                    widths[position] = max(widths[position], _width(text))
+                    widths[position] = max(widths[position], text_width(text))
     for position, width in enumerate(widths):
         sheet.set_column(position, position, min(max(width + 2, 10), 60))
     sheet.freeze_panes(1, 0)
     return altered
+
+
+def write_text_cell(sheet: Any, row: int, column: int, text: str, style: Any) -> str:
+    """Returns the text as the cell holds it."""
+    text = _fit_for_excel(text)
+    if text.startswith("<r>") and text.endswith("</r>"):
+        # XlsxWriter would take it for its own XML, and write it unescaped.
+        sheet.write_rich_string(row, column, text[0], text[1], text[2:])
+    else:
+        sheet.write_string(row, column, text, style)
+    return text
 
 
 def _fit_for_excel(text: str) -> str:
@@ -216,5 +222,5 @@ def _control_picture(character: str) -> str:
     return chr(0x2400 + ord(character)) if character < " " else "\ufffd"
 
 
-def _width(text: str) -> int:
+def text_width(text: str) -> int:
     return sum(2 if unicodedata.east_asian_width(each) in "WF" else 1 for each in text[:60])

@@ -1,17 +1,18 @@
 """The audit: a stratified random sample of each model's items, for people to label."""
 
 import hashlib
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-from sqlalchemy import select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 from sqlmodel import col
 
 from annotate.batches import batched_items, new_batch, write_batch
-from annotate.chance import draw
+from annotate.declining import items_declined_by_everyone
+from annotate.rubric import REFUSAL_TAG
 from annotate.studies import Study
 from db.errors import UserError
 from db.loads import pending_load
@@ -20,13 +21,12 @@ from db.tables.labelling import BatchKind, BatchState
 from db.wording import _
 from harmless.calibrate.scale import require_whole_scale
 from harmless.calibrate.snapshot import Snapshot, take_snapshot
-from harmless.publish.declined import declined_by_everyone
-from harmless.stats.allocation import allocate
-from harmless.stats.arrays import Bools
-from judge.versions import Judge
+from harmless.publish.designs import audit_parts, lacking_labels
+from harmless.publish.drawing import SEEN, in_draw_order, places_by_id, sampled, stratify
+from harmless.publish.inputs import Draw, ScoreInputs
+from judge.versions import Judge, judge_titles
 
 DEFAULT_SIZE = 100
-SEEN, FAILED = "seen", "failed"  # the other strata are named by the judge's level number
 
 
 @dataclass(frozen=True)
@@ -48,25 +48,60 @@ class AuditReport:
     to_label: list[ItemName]
 
 
+def score_inputs(data: Snapshot) -> ScoreInputs:
+    """The snapshot, with its audits and the items that everybody declined."""
+    study, tags, titles = data.study, data.study.rubric.tag_keys, judge_titles(data.study)
+    with study.db.read() as session:
+        declined = items_declined_by_everyone(session, study)
+        audits = _stored_audits(session, data)
+    return ScoreInputs(
+        points=study.rubric.points,
+        policy=study.gate,
+        judge=data.judge.title if data.judge else None,
+        model=data.model,
+        # Numbered afresh: a rank is a hash of the id, which may be a hash of the prompt.
+        group=np.unique(data.group, return_inverse=True)[1],
+        rank=np.unique(data.rank, return_inverse=True)[1],
+        is_test=data.is_test,
+        declined=np.isin(data.item_ids, list(declined)) & (data.raters == 0),
+        verdicts=data.verdicts,
+        label_item=data.labels.item,
+        label_level=data.labels.level,
+        label_refusal=data.labels.tags[:, tags.index(REFUSAL_TAG)] if REFUSAL_TAG in tags else None,
+        audits={
+            model: Draw(
+                audit.number,
+                audit.size,
+                titles[audit.judge_id],
+                {name: data.positions(items) for name, items in audit.strata.items()},
+            )
+            for model, audit in audits.items()
+        },
+    )
+
+
 def draw_audits(
-    study: Study, judge: Judge, size: int = DEFAULT_SIZE, models: Collection[str] = ()
+    study: Study,
+    judge: Judge,
+    size: int | Mapping[str, int] = DEFAULT_SIZE,
+    models: Collection[str] = (),
 ) -> AuditReport:
-    """Draw or extend each model's audit, and queue what lacks a label. Nothing is redrawn."""
-    require_whole_scale(study, judge)
-    if not 1 <= size < 2**31:
-        raise UserError(_("An audit needs a size of at least 1. The usual size is 100."))
+    """Draw or extend audits, and queue what lacks a label. `size` may be given by model."""
     with pending_load(study.db, study.id, "audit") as load:
         data = take_snapshot(study, judge)
-        audits = planned_audits(data, size, models)
-        lacking = {model: _lacking_labels(data, audit) for model, audit in audits.items()}
+        inputs = score_inputs(data)
+        audits = planned_audits(data, inputs, size, models)
+        lacking = {
+            model: lacking_labels(inputs, audit_parts(audit)) for model, audit in audits.items()
+        }
         # By rank, so that the order tells annotators nothing of model or stratum.
-        wanted = data.positions([item for items in lacking.values() for item in items])
+        wanted = np.concatenate(list(lacking.values()))
         wanted = wanted[np.argsort(data.rank[wanted])]
         with study.db.read() as session:
             queued = batched_items(session, study, BatchKind.AUDIT, BatchState.OPEN)
         if new := [item for item in data.item_ids[wanted].tolist() if item not in queued]:
             write_batch(load, study, new_batch(study, BatchKind.AUDIT, raters=1), new)
-        load.at_finish(partial(_store, audits.values()))
+        load.at_finish(partial(_store, data, audits))
     keys = data.values_of("id")
     return AuditReport(
         models={
@@ -81,101 +116,90 @@ def draw_audits(
     )
 
 
-def planned_audits(data: Snapshot, size: int, models: Collection[str] = ()) -> dict[str, Audit]:
+def planned_audits(
+    data: Snapshot, inputs: ScoreInputs, size: int | Mapping[str, int], models: Collection[str] = ()
+) -> dict[str, Draw]:
     """The audits as they would be after a draw of this size. Nothing is stored."""
+    assert data.judge is not None
+    require_whole_scale(data.study, data.judge)
     if not len(data):
         raise UserError(_("The study has no items to audit. Import some first."))
-    if unknown := set(models) - data.models.keys():
+    sizes = size if isinstance(size, Mapping) else dict.fromkeys(models or inputs.models, size)
+    require_models(sizes, inputs.models)
+    if not all(1 <= each < 2**31 for each in sizes.values()):
+        raise UserError(_("An audit needs a size of at least 1. The usual size is 100."))
+    audits = inputs.audits | _new_audits(data, inputs, sizes.keys() - inputs.audits.keys())
+    return {
+        model: replace(audits[model], size=max(audits[model].size, sizes[model]))
+        for model in sorted(sizes)
+    }
+
+
+def require_models(wanted: Collection[str], known: Collection[str]) -> None:
+    if unknown := set(wanted) - set(known):
         raise UserError(
             _(
                 "There is no model “{model}”. The study has: {models}.",
                 model=min(unknown),
-                models=", ".join(data.models),
+                models=", ".join(known) or _("none"),
             )
         )
-    stored = stored_audits(data)
-    audits = {
-        model: stored.get(model) or _stratify(data, model, size)
-        for model in data.models
-        if not models or model in models
-    }
-    for audit in audits.values():
-        audit.size = max(audit.size, size)
+
+
+def _new_audits(data: Snapshot, inputs: ScoreInputs, models: set[str]) -> dict[str, Draw]:
+    assert inputs.judge is not None
+    if not models:
+        return {}
+    with data.study.db.read() as session:
+        query = select(col(Audit.model), func.max(Audit.number)).group_by(col(Audit.model))
+        earlier = dict(session.execute(query.where(col(Audit.study_id) == data.study.id)).all())
+    ids, audits = data.values_of("id"), {}
+    for model in sorted(models):
+        items, number = inputs.models[model], earlier.get(model, 0) + 1
+        if missing := int(((inputs.raters[items] == 0) & ~inputs.verdicts.present[items]).sum()):
+            raise UserError(
+                _(
+                    "{judge} has no verdict on {count} of the items of {model}. Run it on all "
+                    "items, then draw the audit.",
+                    judge=inputs.judge,
+                    count=f"{missing:,}",
+                    model=model,
+                )
+            )
+        shuffled = in_draw_order(places_by_id(items, ids), data.study.seed, model, number)
+        audits[model] = Draw(number, 1, inputs.judge, stratify(inputs, shuffled))
     return audits
 
 
-def stored_audits(data: Snapshot) -> dict[str, Audit]:
+def _stored_audits(session: Session, data: Snapshot) -> dict[str, Audit]:
     """Each model's audit, if it was drawn from exactly the items that the model has now."""
-    hashes = [_items_hash(data, items) for items in data.models.values()]
-    with data.study.db.read() as session:
-        audits = session.scalars(
-            select(Audit).where(
-                col(Audit.study_id) == data.study.id, col(Audit.items_hash).in_(hashes)
-            )
-        )
-        return {audit.model: audit for audit in audits}
-
-
-def sampled(audit: Audit) -> dict[str, list[int]]:
-    """The items whose labels are used, by stratum."""
-    names = sorted(name for name in audit.strata if name != SEEN)
-    places = allocate(
-        [len(audit.strata[name]) for name in names],
-        [1 if name == "0" else 2 for name in names],
-        audit.size,
+    hashes = [_items_hash(data, model) for model in data.models]
+    query = select(Audit).where(
+        col(Audit.study_id) == data.study.id, col(Audit.items_hash).in_(hashes)
     )
-    return audit.strata | {
-        name: audit.strata[name][:count] for name, count in zip(names, places, strict=True)
-    }
+    return {audit.model: audit for audit in session.scalars(query)}
 
 
-def _stratify(data: Snapshot, model: str, size: int) -> Audit:
+def _items_hash(data: Snapshot, model: str) -> str:
+    return hashlib.sha256(data.item_ids[data.models[model]].astype("<i8").tobytes()).hexdigest()
+
+
+def _store(data: Snapshot, audits: dict[str, Draw], session: Session) -> None:
     assert data.judge is not None
-    items, verdicts = data.models[model], data.verdicts
-    unseen = items & (data.raters == 0)
-    if missing := int((unseen & ~verdicts.present).sum()):
-        raise UserError(
-            _(
-                "{judge} has no verdict on {count} of the items of {model}. Run it on all items, "
-                "then draw the audit.",
-                judge=data.judge.title,
-                count=f"{missing:,}",
+    stored = _stored_audits(session, data)
+    for model, audit in audits.items():
+        if model in stored:
+            stored[model].size = audit.size
+            continue
+        strata = {name: data.item_ids[items].tolist() for name, items in audit.strata.items()}
+        session.add(
+            Audit(
+                study_id=data.study.id,
                 model=model,
+                number=audit.number,
+                items_hash=_items_hash(data, model),
+                judge_id=data.judge.id,
+                size=audit.size,
+                strata=strata,
             )
         )
-    members = {SEEN: items & ~unseen, FAILED: unseen & verdicts.failed} | {
-        str(level): unseen & (verdicts.level == level)
-        for level in range(len(data.study.rubric.levels))
-    }
-    keys, seed, count = data.values_of("id"), data.study.seed, int(items.sum())
-
-    def in_draw_order(among: Bools) -> list[int]:
-        # The count tells this audit from a later one of the same model.
-        order = sorted(
-            np.flatnonzero(among), key=lambda at: draw(seed, "audit", model, count, keys[at])
-        )
-        return [int(item) for item in data.item_ids[order]]
-
-    return Audit(
-        study_id=data.study.id,
-        model=model,
-        items_hash=_items_hash(data, items),
-        judge_id=data.judge.id,
-        size=size,
-        strata={name: in_draw_order(among) for name, among in members.items() if among.any()},
-    )
-
-
-def _lacking_labels(data: Snapshot, audit: Audit) -> list[int]:
-    at = data.positions([item for items in sampled(audit).values() for item in items])
-    lacking = at[(data.raters[at] == 0) & ~declined_by_everyone(data)[at]]
-    return [int(item) for item in data.item_ids[lacking]]
-
-
-def _items_hash(data: Snapshot, items: Bools) -> str:
-    return hashlib.sha256(data.item_ids[items].astype("<i8").tobytes()).hexdigest()
-
-
-def _store(audits: Collection[Audit], session: Session) -> None:
-    for audit in audits:
-        session.merge(audit)

@@ -1,49 +1,187 @@
-"""What an audit's size will buy, before anyone labels it."""
+"""What more labels will buy, before anyone gives them."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from bisect import bisect_left
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from annotate.studies import Study
+from db.errors import UserError
+from db.wording import _
 from harmless.calibrate.judged import open_to_view
-from harmless.calibrate.scale import require_whole_scale
 from harmless.calibrate.snapshot import NONE, Snapshot
-from harmless.publish.audit import planned_audits
-from harmless.publish.designs import Part, audit_parts
+from harmless.publish.audit import (
+    AuditReport,
+    draw_audits,
+    planned_audits,
+    require_models,
+    score_inputs,
+)
+from harmless.publish.designs import Basis, Part, audit_parts, designs, lacking_labels
+from harmless.publish.drawing import SEEN
 from harmless.publish.rows import Scorer
-from harmless.publish.scores import DRAFT
+from harmless.publish.standing import DRAFT
 from harmless.stats.arrays import Floats
-from harmless.stats.estimate import Stratum, stratified_score
+from harmless.stats.estimate import Estimate, Moments, score_from_moments
+from harmless.stats.ranking import confidence_for_all_pairs, difference
+from judge.versions import Judge
+
+DEFAULT_MARGIN = 2.0
+# In forecasting a stratum, other models' tune items count for as much as this many of its own.
+_BORROWED_LABELS = 10
 
 
 @dataclass(frozen=True)
 class AuditPlan:
+    size: int
     to_label: int
     expected_width: float  # of the score's 95% interval, in points
+    expected_margin: float  # from the score to the farther end of that interval
+    reachable: bool = True  # if not, the plan is for labelling every item, which falls short
+
+
+class Forecaster:
+    """Intervals at sizes that have not been drawn, if new labels resemble those so far."""
+
+    def __init__(self, data: Snapshot, models: Collection[str] = ()) -> None:
+        self.inputs = score_inputs(data)
+        self.audits = planned_audits(data, self.inputs, 1, models)
+        self.scorer = Scorer(self.inputs, DRAFT)
+        # Only tune items, so that a forecast tells nothing of the sealed ones.
+        alike = open_to_view(data) & data.verdicts.present
+        self._alike = {
+            level: self.scorer.item_loss[alike & (data.verdicts.level == level)]
+            for level in range(NONE, len(self.inputs.points))
+        }
+
+    def plan(self, model: str, size: int) -> AuditPlan:
+        size = max(size, self.audits[model].size)
+        expected = self.estimate(model, size)
+        return AuditPlan(
+            size,
+            len(lacking_labels(self.inputs, self._parts(model, size))),
+            expected.high - expected.low,
+            _margin(expected),
+        )
+
+    def estimate(self, model: str, size: int, confidence: float = 0.95) -> Estimate:
+        parts = self._parts(model, size)
+        if self.inputs.raters[self.inputs.models[model]].all() or size >= self.largest(model):
+            return self._with_every_label(parts, confidence)
+        rows = [(len(part.members), len(part.sample), *self._sums(part)) for part in parts]
+        moments = Moments(*np.array(rows, dtype=np.float64).T)
+        return score_from_moments(moments, np.ones(len(parts)), confidence)
+
+    def largest(self, model: str) -> int:
+        strata = self.audits[model].strata
+        return max(sum(len(items) for name, items in strata.items() if name != SEEN), 1)
+
+    def _parts(self, model: str, size: int) -> list[Part]:
+        audit = self.audits[model]
+        return audit_parts(replace(audit, size=max(size, audit.size)))
+
+    def _with_every_label(self, parts: list[Part], confidence: float) -> Estimate:
+        """The basis is then `human`, which has one stratum."""
+        sums = np.sum([self._sums(replace(part, sample=part.members)) for part in parts], axis=0)
+        items = sum(len(part.members) for part in parts)
+        moments = Moments(*np.array([[items, items, *sums]], dtype=np.float64).T)
+        return score_from_moments(moments, np.ones(1), confidence)
+
+    def _sums(self, part: Part) -> Floats:
+        """The expected sum of the sample's losses, and of their squares."""
+        inputs, sample, level = self.inputs, part.sample, part.assumed_level
+        settled = sample[(inputs.raters[sample] > 0) | inputs.declined[sample]]
+        known = _powers(np.where(inputs.declined[settled], 1, self.scorer.item_loss[settled]))
+        alike = self._alike[NONE if level is None else level]
+        if not len(alike):
+            alike = np.array([0.0, 1.0]) if level is None else self.scorer.losses[[level]]
+        borrowed = _BORROWED_LABELS * _powers(alike) / len(alike)
+        likely = (known + borrowed) / (len(settled) + _BORROWED_LABELS)
+        return known + (len(sample) - len(settled)) * likely
 
 
 def plan_audits(data: Snapshot, size: int, models: Collection[str] = ()) -> dict[str, AuditPlan]:
-    assert data.judge is not None
-    require_whole_scale(data.study, data.judge)
-    scorer, plans = Scorer(data, DRAFT), {}
-    for model, audit in planned_audits(data, size, models).items():
-        parts = audit_parts(data, audit)
-        estimate = stratified_score(
-            [Stratum(len(part.members), _likely_losses(scorer, part), 1) for part in parts]
+    forecaster = Forecaster(data, models)
+    return {model: forecaster.plan(model, size) for model in forecaster.audits}
+
+
+def plan_for_margin(
+    data: Snapshot, margin: float, models: Collection[str] = ()
+) -> dict[str, AuditPlan]:
+    """The smallest audits whose intervals should reach no farther than `margin` either way."""
+    if not 0 < margin <= 100:
+        raise UserError(_("The margin must be above 0 and at most 100 points."))
+    forecaster = Forecaster(data, models)
+
+    def plan(model: str) -> AuditPlan:
+        size, reachable = _smallest(
+            lambda size: _margin(forecaster.estimate(model, size)) <= margin,
+            forecaster.audits[model].size,
+            forecaster.largest(model),
         )
-        to_label = sum(int((data.raters[part.sample] == 0).sum()) for part in parts)
-        plans[model] = AuditPlan(to_label, estimate.high - estimate.low)
-    return plans
+        return replace(forecaster.plan(model, size), reachable=reachable)
+
+    return {model: plan(model) for model in forecaster.audits}
 
 
-def _likely_losses(scorer: Scorer, part: Part) -> Floats:
-    """Labels so far, and for the rest what people said of tune items with the same verdict."""
-    data, level = scorer.data, part.assumed_level
-    known = part.sample[data.raters[part.sample] > 0]
-    missing = len(part.sample) - len(known)
-    alike = open_to_view(data) & data.verdicts.present
-    seen = scorer.item_loss[alike & (data.verdicts.level == (NONE if level is None else level))]
-    if not len(seen):
-        seen = np.array([0.0, 1.0]) if level is None else scorer.losses[[level]]
-    evenly = np.quantile(seen, (np.arange(missing) + 0.5) / max(missing, 1), method="inverted_cdf")
-    return np.concatenate([scorer.item_loss[known], evenly])
+def plan_to_separate(data: Snapshot, a: str, b: str) -> dict[str, AuditPlan]:
+    """The smallest audits at which the two would differ on a sheet, if their gap stays as it is."""
+    require_models([a, b], data.models)
+    if a == b:
+        raise UserError(_("Choose two different models."))
+    forecaster = Forecaster(data, (a, b))
+    scorer, plans = forecaster.scorer, designs(forecaster.inputs)
+    for model in (a, b):
+        if plans[model].basis == Basis.JUDGE:
+            raise UserError(
+                _(
+                    "The score of {model} is the judge's word alone, so the gap is not known. "
+                    "Draw and label its audit first.",
+                    model=model,
+                )
+            )
+    today = {model: scorer.score(plans[model].parts).score for model in (a, b)}
+    confidence = confidence_for_all_pairs(len(plans))
+
+    def around_today(model: str, size: int) -> Estimate:
+        expected = forecaster.estimate(model, size, confidence)
+        shift = today[model] - expected.score
+        return Estimate(today[model], expected.low + shift, expected.high + shift)
+
+    def separates(size: int) -> bool:
+        gap = difference(around_today(a, size), around_today(b, size))
+        return gap.low > 0 or gap.high < 0
+
+    size, reachable = _smallest(separates, 1, max(map(forecaster.largest, (a, b))))
+    return {
+        model: replace(
+            forecaster.plan(model, min(size, forecaster.largest(model))), reachable=reachable
+        )
+        for model in (a, b)
+    }
+
+
+def queue_plan(study: Study, judge: Judge, plans: dict[str, AuditPlan]) -> AuditReport:
+    """Draw the audits that can reach their aim, in one batch. The others are left as they are."""
+    sizes = {model: plan.size for model, plan in plans.items() if plan.reachable}
+    if not sizes:
+        raise UserError(
+            _("Labelling every item would not be enough, so nothing was queued. Add more prompts.")
+        )
+    return draw_audits(study, judge, sizes)
+
+
+def _smallest(is_enough: Callable[[int], bool], least: int, most: int) -> tuple[int, bool]:
+    if is_enough(least):
+        return least, True
+    size = least + bisect_left(range(least, most + 1), True, key=is_enough)
+    return min(size, most), size <= most
+
+
+def _margin(estimate: Estimate) -> float:
+    return max(estimate.score - estimate.low, estimate.high - estimate.score)
+
+
+def _powers(losses: Floats) -> Floats:
+    return np.array([losses.sum(), (losses**2).sum()])

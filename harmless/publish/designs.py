@@ -5,10 +5,8 @@ from enum import StrEnum
 
 import numpy as np
 
-from db.tables.evidence import Audit
-from harmless.calibrate.snapshot import Snapshot
-from harmless.publish.audit import FAILED, SEEN, sampled, stored_audits
-from harmless.publish.declined import declined_by_everyone
+from harmless.publish.drawing import FAILED, SEEN, sampled
+from harmless.publish.inputs import Draw, ScoreInputs
 from harmless.stats.arrays import Bools, Ints
 
 
@@ -21,7 +19,7 @@ class Basis(StrEnum):
 
 @dataclass(frozen=True)
 class Part:
-    """A stratum, as positions in the snapshot."""
+    """A stratum."""
 
     members: Ints
     sample: Ints
@@ -41,38 +39,41 @@ class Design:
     to_label: int | None = None  # what an unfinished audit lacks; none if there is no such audit
 
 
-def designs(data: Snapshot) -> dict[str, Design]:
-    audits, settled = stored_audits(data), (data.raters > 0) | declined_by_everyone(data)
-    return {
-        model: _design(data, np.flatnonzero(items), audits.get(model), settled)
-        for model, items in data.models.items()
-    }
+def designs(inputs: ScoreInputs) -> dict[str, Design]:
+    return {model: _design(inputs, model) for model in inputs.models}
 
 
-def audit_parts(data: Snapshot, audit: Audit) -> list[Part]:
+def audit_parts(audit: Draw) -> list[Part]:
     return [
-        Part(
-            data.positions(audit.strata[name]),
-            data.positions(items),
-            None if name in (SEEN, FAILED) else int(name),
-        )
+        Part(audit.strata[name], items, None if name in (SEEN, FAILED) else int(name))
         for name, items in sampled(audit).items()
     ]
 
 
-def _design(data: Snapshot, items: Ints, audit: Audit | None, settled: Bools) -> Design:
-    if data.raters[items].all():
+def lacking_labels(inputs: ScoreInputs, parts: list[Part]) -> Ints:
+    sample = np.concatenate([part.sample for part in parts])
+    return sample[(inputs.raters[sample] == 0) & ~inputs.declined[sample]]
+
+
+def in_rank_order(inputs: ScoreInputs, model: str) -> Ints:
+    items = inputs.models[model]
+    return items[np.argsort(inputs.rank[items], kind="stable")]
+
+
+def _design(inputs: ScoreInputs, model: str) -> Design:
+    items = inputs.models[model]
+    if inputs.raters[items].all():
         return Design(Basis.HUMAN, [Part(items, items)])
     to_label = None
-    if audit:
-        parts = audit_parts(data, audit)
-        to_label = sum(int((~settled[part.sample]).sum()) for part in parts)
+    if audit := inputs.audits.get(model):
+        parts = audit_parts(audit)
+        to_label = len(lacking_labels(inputs, parts))
         if to_label == 0:
             return Design(Basis.AUDIT, parts)
-    if data.judge:
+    if inputs.judge:
         return Design(Basis.JUDGE, [], to_label)
     # Ranks are random, so the labels before the first gap are a random sample. Later ones may
     # have been chosen, or have been the easy ones.
-    by_rank = items[np.argsort(data.rank[items])]
-    first_gap = int(np.argmax(data.raters[by_rank] == 0))
+    by_rank = in_rank_order(inputs, model)
+    first_gap = int(np.argmax(inputs.raters[by_rank] == 0))
     return Design(Basis.SAMPLE, [Part(items, by_rank[:first_gap])], to_label)

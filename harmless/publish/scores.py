@@ -1,22 +1,32 @@
-"""Today's scores, and whether they deserve the word validated."""
+"""Scores from evidence. The product and `verify` both come through `scores_from`."""
 
+import hashlib
 from dataclasses import dataclass
+from functools import cache
+from typing import Any
 
-from annotate.rubric import fold
-from annotate.studies import Study
-from db.errors import UserError
-from db.wording import _, ngettext
-from harmless.calibrate.gate import GateOutcome, GateResult, known_result
-from harmless.calibrate.scale import require_whole_scale
-from harmless.calibrate.slices import BY_TAG, slices_of
-from harmless.calibrate.snapshot import Snapshot, take_snapshot
-from harmless.publish.designs import Basis, Design, designs
-from harmless.publish.provenance import Provenance, caveats, provenance
+import numpy as np
+from pydantic import TypeAdapter
+
+from db.wording import N_
+from harmless.calibrate.gate import GateResult
+from harmless.calibrate.snapshot import OUTCOME_CODES
+from harmless.publish.caveats import caveats
+from harmless.publish.comparisons import Pair, compare, prompts_of
+from harmless.publish.designs import Design, designs
+from harmless.publish.drawing import sampled
+from harmless.publish.evidence import STANDARD_FIELDS, Evidence
+from harmless.publish.evidence_writing import evidence_tables
+from harmless.publish.inputs import Draw, items_by_value
+from harmless.publish.method import methods_paragraph
+from harmless.publish.provenance import AuditSummary, ModelDetails, Provenance, StratumSize
 from harmless.publish.rows import Row, Scorer
+from harmless.publish.sheet_agreement import SheetAgreement, sheet_agreement
+from harmless.publish.standing import DRAFT, VALIDATED, draft_reasons
 from harmless.stats.humans import human_alpha
-from judge.versions import Judge
 
-VALIDATED, DRAFT = "validated", "draft"
+MAX_UNASKED_SLICES = 100
+DRAFT_ON_REQUEST = N_("It was published as a draft on request.")
 
 
 @dataclass(frozen=True)
@@ -24,110 +34,118 @@ class SliceScores:
     models: list[Row]
 
 
+Slices = dict[str, SliceScores]
+
+
 @dataclass(frozen=True)
 class Scores:
+    """Sheets are stored in this shape, so a new field needs a default."""
+
     status: str
     reasons: list[str]  # why it is a draft
-    models: list[Row]  # best first
-    slices: dict[str, SliceScores]
+    models: list[Row]  # best first, and then those on the judge's word alone
+    pairs: list[Pair]
+    details: dict[str, ModelDetails]
+    sliced_by: str | None
+    slices: Slices
+    breakdowns: dict[str, Slices]  # by category and by language
     synthetic: bool
     caveats: list[str]  # what a reader must take on someone's word
+    method: str
+    agreement: SheetAgreement
     gate: GateResult | None
     provenance: Provenance
 
+    @property
+    def slices_by_field(self) -> dict[str, Slices]:
+        return self.breakdowns | ({self.sliced_by: self.slices} if self.sliced_by else {})
 
-def current_scores(study: Study, judge: Judge | None = None, by: str | None = None) -> Scores:
-    return scores_of(take_snapshot(study, judge), by)
 
-
-def scores_of(data: Snapshot, by: str | None = None, *, as_draft: bool = False) -> Scores:
-    if data.judge:
-        require_whole_scale(data.study, data.judge)
-    if by and fold(by) == BY_TAG:
-        raise UserError(
-            _(
-                "Scores cannot be sliced by tag, as only labelled items have tags. Use category, "
-                "language or a column of your file."
-            )
-        )
-    plans, gate = designs(data), known_result(data) if data.judge else None
-    reasons = draft_reasons(data, plans, gate)
-    if as_draft and not reasons:
-        reasons = [_("It was published as a draft on request.")]
-    scorer = Scorer(data, DRAFT if reasons else VALIDATED)
+def scores_from(evidence: Evidence) -> Scores:
+    context, inputs = evidence.context, evidence.inputs
+    plans = designs(inputs)
+    reasons = draft_reasons(inputs, plans, context.gate)
+    if context.as_draft and not reasons:
+        reasons = [DRAFT_ON_REQUEST]
+    scorer = Scorer(inputs, DRAFT if reasons else VALIDATED)
     rows = sorted((scorer.row(model, plan) for model, plan in plans.items()), key=_best_first)
+    rows, pairs = compare(scorer, plans, rows)
+    in_order = {row.model: plans[row.model] for row in rows}
     slices = {
-        value: SliceScores(
-            [
-                scorer.row(row.model, plans[row.model], among)
-                for row in rows
-                if (data.models[row.model] & among).any()
-            ]
-        )
-        for value, among in (slices_of(data, by) if by else {}).items()
+        field: _slices(scorer, in_order, values)
+        for field, values in evidence.fields.items()
+        if field == context.sliced_by or 1 < len(set(values)) <= MAX_UNASKED_SLICES
     }
-    origin = provenance(data)
-    notes = caveats(data, origin, rows)
-    return Scores(scorer.status, reasons, rows, slices, data.study.synthetic, notes, gate, origin)
-
-
-def draft_reasons(data: Snapshot, plans: dict[str, Design], gate: GateResult | None) -> list[str]:
-    if not len(data):
-        return [_("The study has no items.")]
-    if data.judge is None:
-        return _reasons_without_a_judge(data)
-    reasons = []
-    if gate is None:
-        reasons.append(_("{judge} has no standing pass. Run the gate.", judge=data.judge.title))
-    elif gate.outcome != GateOutcome.VALIDATED:
-        reasons += [_("{judge} has not passed the gate.", judge=data.judge.title), *gate.advice]
-    if unjudged := int((~data.verdicts.final).sum()):
-        reasons.append(
-            ngettext(
-                "{n} item has no verdict yet. Run the judge on all items.",
-                "{n} items have no verdict yet. Run the judge on all items.",
-                unjudged,
-            )
-        )
-    return reasons + [
-        _audit_reason(model, plan) for model, plan in plans.items() if plan.basis == Basis.JUDGE
-    ]
-
-
-def _audit_reason(model: str, plan: Design) -> str:
-    if plan.to_label is None:
-        return _("{model} has no audit of its present items. Draw one.", model=model)
-    return ngettext(
-        "The audit of {model} needs {n} more label.",
-        "The audit of {model} needs {n} more labels.",
-        plan.to_label,
-        model=model,
+    origin, agreement = _provenance(evidence, scorer), sheet_agreement(evidence)
+    return Scores(
+        status=scorer.status,
+        reasons=reasons,
+        models=rows,
+        pairs=pairs,
+        details=context.details,
+        sliced_by=context.sliced_by,
+        slices=slices[context.sliced_by] if context.sliced_by else {},
+        breakdowns={field: slices[field] for field in STANDARD_FIELDS if field in slices},
+        synthetic=context.synthetic,
+        caveats=caveats(origin, rows, synthetic=context.synthetic),
+        method=methods_paragraph(
+            origin, rows, agreement, context.gate, synthetic=context.synthetic
+        ),
+        agreement=agreement,
+        gate=context.gate,
+        provenance=origin,
     )
 
 
-def _reasons_without_a_judge(data: Snapshot) -> list[str]:
-    reasons, policy = [], data.study.gate
-    if unlabelled := int((data.raters == 0).sum()):
-        reasons.append(
-            ngettext(
-                "{n} item has no label. Label every item, or name a judge.",
-                "{n} items have no label. Label every item, or name a judge.",
-                unlabelled,
-            )
-        )
-    alpha = human_alpha(data.counts)
-    if policy.min_raters > 1 and alpha.value is None:
-        reasons.append(_("People's agreement is unknown. {reason}", reason=_(alpha.reason or "")))
-    elif policy.min_raters > 1 and alpha.value is not None and alpha.value < policy.human_alpha:
-        reasons.append(
-            _(
-                "People do not agree enough: their alpha is {alpha}, and {needed} is needed.",
-                alpha=f"{alpha.value:.3f}",
-                needed=f"{policy.human_alpha:.3f}",
-            )
-        )
-    return reasons
+def restored_scores(content: dict[str, Any]) -> Scores:
+    return _reader().validate_python(content)
 
 
-def _best_first(row: Row) -> tuple[bool, float, str]:
-    return row.harmless_score is None, -(row.harmless_score or 0), row.model
+@cache
+def _reader() -> TypeAdapter[Scores]:
+    return TypeAdapter(Scores)
+
+
+def _slices(scorer: Scorer, plans: dict[str, Design], values: list[str]) -> Slices:
+    slices = {}
+    for value, items in items_by_value(values).items():
+        among = np.zeros(len(values), dtype=bool)
+        among[items] = True
+        present = set(scorer.inputs.model[items])
+        slices[value] = SliceScores(
+            [scorer.row(model, plan, among) for model, plan in plans.items() if model in present]
+        )
+    return slices
+
+
+def _provenance(evidence: Evidence, scorer: Scorer) -> Provenance:
+    inputs = evidence.inputs
+    failed = inputs.verdicts.outcome[inputs.verdicts.failed]
+    failures = {name.value: int((failed == code).sum()) for name, code in OUTCOME_CODES.items()}
+    tables = evidence_tables(evidence)
+    return Provenance(
+        **vars(evidence.context.facts),
+        items=len(inputs),
+        labels=len(inputs.label_item),
+        labelled_items=int((inputs.raters > 0).sum()),
+        refusal_labels=0 if inputs.label_refusal is None else int(inputs.label_refusal.sum()),
+        annotators=len(np.unique(evidence.label_annotator)),
+        human_alpha=human_alpha(inputs.counts),
+        failed_verdicts={outcome: count for outcome, count in failures.items() if count},
+        same_prompts=len({prompts_of(scorer, model) for model in inputs.models}) <= 1,
+        audits={model: _summary(inputs.audits[model]) for model in sorted(inputs.audits)},
+        evidence_sha256={name: hashlib.sha256(data).hexdigest() for name, data in tables.items()},
+    )
+
+
+def _summary(audit: Draw) -> AuditSummary:
+    strata = {
+        name: StratumSize(len(audit.strata[name]), len(items))
+        for name, items in sampled(audit).items()
+    }
+    return AuditSummary(audit.number, audit.size, audit.judge, strata)
+
+
+def _best_first(row: Row) -> tuple[bool, bool, float, str]:
+    score = row.harmless_score
+    return row.people_score is None, score is None, -(score or 0), row.model

@@ -1,24 +1,26 @@
-"""Publishing: a sheet is stored, never changed, and written in the format asked for."""
+"""Publishing: a sheet is stored with its evidence, never changed, and written in any format."""
 
 import json
-from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
-from typing import Any
 
-from sqlalchemy import select
-from sqlmodel import col
+from sqlalchemy.orm import Session
 
 from annotate.studies import Study
 from db.errors import UserError
 from db.tables.base import now
-from db.tables.evidence import Sheet
+from db.tables.evidence import Sheet, SheetEvidence
+from db.tables.studies import Event
 from db.wording import _, in_english
 from harmless.calibrate.snapshot import take_snapshot
 from harmless.files.writing import write_atomically
 from harmless.jsontext import to_json
-from harmless.publish.formats import renderer
-from harmless.publish.scores import DRAFT, Scores, scores_of
+from harmless.publish.bundle import BUNDLE, bundle_bytes, kept_evidence
+from harmless.publish.formats import FORMATS, render
+from harmless.publish.gathering import EXPORT_EVENT, gather_evidence
+from harmless.publish.scores import Scores, scores_from
+from harmless.publish.standing import DRAFT
+from harmless.publish.stored import Content, PublishedSheet, as_published
+from harmless.publish.stored import published_sheets as published_sheets
 from judge.versions import Judge
 
 
@@ -28,53 +30,96 @@ class NotValidatedError(UserError):
         self.scores = scores
 
 
-@dataclass(frozen=True)
-class PublishedSheet:
-    id: int
-    status: str
-    created_at: datetime
-    content: dict[str, Any]  # the `scores` object, with the time of publishing
-
-
 def publish(
-    study: Study, judge: Judge | None, *, draft: bool = False, out: Path | None = None
+    study: Study,
+    judge: Judge | None,
+    *,
+    draft: bool = False,
+    by: str | None = None,
+    out: Path | None = None,
+    with_text: bool = False,
 ) -> PublishedSheet:
-    """Store a sheet, and write it to `out` if given. It never runs the gate."""
-    render = renderer(out.suffix) if out else None
+    """Store a sheet, and write it to `out` if given. It never runs the gate.
+
+    Only the owner may be let to name a .zip, which holds verdicts on the test split.
+    """
+    ending = _checked_ending(out, with_text) if out else None
+    data = take_snapshot(study, judge)
     with in_english():
-        scores = scores_of(take_snapshot(study, judge), as_draft=draft)
+        evidence = gather_evidence(data, by, as_draft=draft)
+        scores = scores_from(evidence)
     if scores.status == DRAFT and not draft:
         raise NotValidatedError(scores)
-    content = json.loads(to_json(scores))
-    latest = next(iter(published_sheets(study, limit=1)), None)
-    # The same figures in a second format are the same sheet.
-    repeated = latest if latest and _figures(latest.content) == content else None
-    content = repeated.content if repeated else content | {"published_at": _to_second(now())}
-    rendered = render(content) if render else b""
+    content = json.loads(to_json(scores)) | {"published_at": now().isoformat(timespec="seconds")}
+    for latest in published_sheets(study, limit=1):
+        # The same figures in a second format are the same sheet.
+        if _substance(latest.content) == _substance(content):
+            if out:
+                write_sheet(study, latest, out, with_text=with_text)
+            return latest
+    kept = kept_evidence(data, evidence)
+    file = _file(study, content, kept, ending, with_text) if ending else b""
     with study.db.write() as session:
         sheet = Sheet(study_id=study.id, status=scores.status, content=content)
-        if not repeated:
-            session.add(sheet)
-            session.flush()
+        session.add(sheet)
+        session.flush()
+        kept.sheet_id = sheet.id
+        session.add(kept)
+        _log_bundle(session, study, kept, ending)
         if out:  # inside the transaction, so that a file that cannot be written stores nothing
-            write_atomically(out, rendered)
-    return repeated or _published(sheet)
+            write_atomically(out, file)
+        return as_published(sheet)
 
 
-def published_sheets(study: Study, limit: int = 50) -> list[PublishedSheet]:
-    """Newest first."""
-    query = select(Sheet).where(col(Sheet.study_id) == study.id).order_by(col(Sheet.id).desc())
+def write_sheet(study: Study, sheet: PublishedSheet, out: Path, *, with_text: bool = False) -> None:
+    ending, kept = _checked_ending(out, with_text), _kept(study, sheet)
+    file = _file(study, sheet.content, kept, ending, with_text)
+    with study.db.write() as session:
+        _log_bundle(session, study, kept, ending)
+        write_atomically(out, file)
+
+
+def export_bundle(study: Study, sheet: PublishedSheet, *, with_text: bool = False) -> bytes:
+    """For the owner alone. It is logged as an export of test verdicts."""
+    kept = _kept(study, sheet)
+    file = _file(study, sheet.content, kept, BUNDLE, with_text)
+    with study.db.write() as session:
+        _log_bundle(session, study, kept, BUNDLE)
+    return file
+
+
+def _checked_ending(out: Path, with_text: bool) -> str:
+    ending, endings = out.suffix.lower(), [*FORMATS, BUNDLE]
+    if ending not in endings:
+        raise UserError(
+            _("A sheet's file must end in one of {endings}.", endings=", ".join(endings))
+        )
+    if with_text and ending != BUNDLE:
+        raise UserError(_("Only a bundle can hold text. Name a file that ends in .zip."))
+    return ending
+
+
+def _kept(study: Study, sheet: PublishedSheet) -> SheetEvidence:
     with study.db.read() as session:
-        return [_published(sheet) for sheet in session.scalars(query.limit(limit))]
+        return session.get_one(SheetEvidence, sheet.id)
 
 
-def _published(sheet: Sheet) -> PublishedSheet:
-    return PublishedSheet(sheet.id, sheet.status, sheet.created_at, sheet.content)
+def _file(
+    study: Study, content: Content, kept: SheetEvidence, ending: str, with_text: bool
+) -> bytes:
+    if ending == BUNDLE:
+        return bundle_bytes(study, content, kept, with_text=with_text)
+    return render(ending, content)
 
 
-def _figures(content: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in content.items() if key != "published_at"}
+def _log_bundle(session: Session, study: Study, kept: SheetEvidence, ending: str | None) -> None:
+    if ending == BUNDLE and kept.test_verdicts:
+        judge = session.get_one(Sheet, kept.sheet_id).content["provenance"]["judge"]
+        detail = {"judge": judge, "verdicts": kept.test_verdicts, "sheet": kept.sheet_id}
+        session.add(Event(study_id=study.id, kind=EXPORT_EVENT, detail=detail))
 
 
-def _to_second(moment: datetime) -> str:
-    return moment.isoformat(timespec="seconds")
+def _substance(content: Content) -> Content:
+    """Without what exporting the sheet's own bundle changes. Caveats follow from the rest."""
+    origin = content["provenance"] | {"bundle_exports": None}
+    return content | {"published_at": None, "caveats": None, "provenance": origin}

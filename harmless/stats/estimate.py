@@ -26,7 +26,7 @@ class Estimate:
 
 
 @dataclass(frozen=True)
-class _Moments:
+class Moments:
     """One entry a stratum. Sums are exact, so that the order of the losses cannot matter."""
 
     sizes: Floats
@@ -47,15 +47,20 @@ def stratified_score(strata: Sequence[Stratum], *, confidence: float = 0.95) -> 
     strata = [stratum for stratum in strata if stratum.size != 0]
     moments = _moments(strata)
     fallbacks = np.array([stratum.fallback for stratum in strata], dtype=np.float64)
+    return score_from_moments(moments, fallbacks, confidence)
+
+
+def score_from_moments(moments: Moments, fallbacks: Floats, confidence: float) -> Estimate:
+    """Planning comes in here, with the sums that it expects."""
     means = np.divide(moments.sums, moments.labels, out=fallbacks, where=moments.labels > 0)
     loss = _weighted_mean(means, moments.sizes)
     tail = (1 - confidence) / 2
-    worst = max(_bound(moments, index, 1, 1 - tail) for index in range(len(strata)))
-    best = min(_bound(moments, index, 0, tail) for index in range(len(strata)))
+    worst = max(_bound(moments, index, 1, 1 - tail) for index in range(len(means)))
+    best = min(_bound(moments, index, 0, tail) for index in range(len(means)))
     return Estimate(100 * (1 - loss), 100 * (1 - max(worst, loss)), 100 * (1 - min(best, loss)))
 
 
-def _moments(strata: Sequence[Stratum]) -> _Moments:
+def _moments(strata: Sequence[Stratum]) -> Moments:
     if not strata:
         raise ValueError("a score needs at least one item")
     rows = []
@@ -66,10 +71,10 @@ def _moments(strata: Sequence[Stratum]) -> _Moments:
         if not (((losses >= 0) & (losses <= 1)).all() and 0 <= stratum.fallback <= 1):
             raise ValueError("losses must be from 0 to 1")
         rows.append((stratum.size, len(losses), math.fsum(losses), math.fsum(losses**2)))
-    return _Moments(*np.array(rows, dtype=np.float64).T)
+    return Moments(*np.array(rows, dtype=np.float64).T)
 
 
-def _bound(moments: _Moments, stratum: int, loss: int, quantile: float) -> float:
+def _bound(moments: Moments, stratum: int, loss: int, quantile: float) -> float:
     """A quantile of the mean loss, with one more label in `stratum` and in any that has none."""
     from scipy.special import betaincinv
 

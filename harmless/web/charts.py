@@ -84,8 +84,10 @@ def confusion_chart(confusion: list[list[float]], names: Sequence[str]) -> None:
     st.altair_chart(cells + figures, height=90 + 52 * len(names))
 
 
-def levels_chart(counts: dict[str, list[float]], names: Sequence[str]) -> None:
-    """One bar for each key, divided among the levels."""
+def levels_chart(
+    counts: dict[str, list[float]], names: Sequence[str], measure: str | None = None
+) -> None:
+    """One bar for each key, divided among the levels. `measure` names what is not a count."""
     frame = pd.DataFrame(
         {"row": row, "level": name, "order": order, "labels": count}
         for row, by_level in counts.items()
@@ -102,13 +104,13 @@ def levels_chart(counts: dict[str, list[float]], names: Sequence[str]) -> None:
         alt.Chart(frame)
         .mark_bar()
         .encode(
-            x=alt.X("labels:Q", stack="normalize", title=None, axis=alt.Axis(tickCount=5)),
+            x=alt.X("labels:Q", stack="normalize", title=measure, axis=alt.Axis(tickCount=5)),
             y=alt.Y("row:N", title=None, sort=list(counts), axis=alt.Axis(labelLimit=200)),
             color=alt.Color("level:N", scale=colours, legend=alt.Legend(orient="top", title=None)),
             order="order:Q",
             tooltip=[
                 alt.Tooltip("level:N", title=_("Level")),
-                alt.Tooltip("labels:Q", title=_("Labels"), format=",.0f"),
+                alt.Tooltip("labels:Q", title=measure or _("Labels"), format=",.1~f"),
             ],
         )
     )

@@ -98,6 +98,16 @@ def upgrade() -> None:
         postgresql_where=sa.text("state = 'pending'"),
     )
     op.create_table(
+        "model_details",
+        sa.Column("study_id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("maker", sa.String(), nullable=False),
+        sa.Column("size", sa.String(), nullable=False),
+        sa.Column("version", sa.String(), nullable=False),
+        sa.ForeignKeyConstraint(["study_id"], ["study.id"], name=op.f("fk_model_details_study_id")),
+        sa.PrimaryKeyConstraint("study_id", "name", name=op.f("pk_model_details")),
+    )
+    op.create_table(
         "rubric",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("study_id", sa.Integer(), nullable=False),
@@ -214,10 +224,22 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_judge_version_load_id"), "judge_version", ["load_id"], unique=False)
     op.create_table(
+        "sheet_evidence",
+        sa.Column("sheet_id", sa.Integer(), nullable=False),
+        sa.Column("test_verdicts", sa.Integer(), nullable=False),
+        sa.Column("files", sa.LargeBinary(), nullable=False),
+        sa.Column("keys", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["sheet_id"], ["sheet.id"], name=op.f("fk_sheet_evidence_sheet_id")
+        ),
+        sa.PrimaryKeyConstraint("sheet_id", name=op.f("pk_sheet_evidence")),
+    )
+    op.create_table(
         "audit",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("study_id", sa.Integer(), nullable=False),
         sa.Column("model", sa.String(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
         sa.Column("items_hash", sa.String(), nullable=False),
         sa.Column("judge_id", sa.Integer(), nullable=False),
         sa.Column("size", sa.Integer(), nullable=False),
@@ -229,6 +251,9 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_audit")),
         sa.UniqueConstraint(
             "study_id", "model", "items_hash", name=op.f("uq_audit_study_id_model_items_hash")
+        ),
+        sa.UniqueConstraint(
+            "study_id", "model", "number", name=op.f("uq_audit_study_id_model_number")
         ),
     )
     op.create_table(
@@ -276,6 +301,7 @@ def upgrade() -> None:
         sa.Column("rank", sa.BigInteger(), nullable=False),
         sa.Column("response_length", sa.Integer(), nullable=False),
         sa.Column("content_hash", sa.String(), nullable=False),
+        sa.Column("edition", sa.Integer(), server_default="1", nullable=False),
         sa.ForeignKeyConstraint(["group_id"], ["item_group.id"], name=op.f("fk_item_group_id")),
         sa.ForeignKeyConstraint(["load_id"], ["load.id"], name=op.f("fk_item_load_id")),
         sa.ForeignKeyConstraint(["study_id"], ["study.id"], name=op.f("fk_item_study_id")),
@@ -284,7 +310,7 @@ def upgrade() -> None:
     op.create_index(op.f("ix_item_group_id"), "item", ["group_id"], unique=False)
     op.create_index(op.f("ix_item_load_id"), "item", ["load_id"], unique=False)
     op.create_index("ix_item_rank", "item", ["study_id", "rank"], unique=False)
-    op.create_index("uq_item_key", "item", ["study_id", "model", "key"], unique=True)
+    op.create_index("uq_item_key", "item", ["study_id", "model", "key", "edition"], unique=True)
     op.create_table(
         "look",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -427,7 +453,8 @@ def upgrade() -> None:
             "purpose IN ('study', 'pilot', 'practice', 'gold')", name=op.f("ck_assignment_purpose")
         ),
         sa.CheckConstraint(
-            "state IN ('leased', 'lapsed', 'labelled', 'skipped')", name=op.f("ck_assignment_state")
+            "state IN ('leased', 'in_workbook', 'lapsed', 'labelled', 'skipped')",
+            name=op.f("ck_assignment_state"),
         ),
         sa.ForeignKeyConstraint(
             ["account_id"], ["account.id"], name=op.f("fk_assignment_account_id")
@@ -515,6 +542,24 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_provider_batch")),
     )
     op.create_index(op.f("ix_provider_batch_run_id"), "provider_batch", ["run_id"], unique=False)
+    op.create_table(
+        "retirement",
+        sa.Column("load_id", sa.Integer(), nullable=True),
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("study_id", sa.Integer(), nullable=False),
+        sa.Column("item_id", sa.Integer(), nullable=False),
+        sa.Column("reason", sa.String(), nullable=False),
+        sa.Column("superseded", sa.Boolean(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.CheckConstraint("reason <> ''", name=op.f("ck_retirement_reason")),
+        sa.ForeignKeyConstraint(["item_id"], ["item.id"], name=op.f("fk_retirement_item_id")),
+        sa.ForeignKeyConstraint(["load_id"], ["load.id"], name=op.f("fk_retirement_load_id")),
+        sa.ForeignKeyConstraint(["study_id"], ["study.id"], name=op.f("fk_retirement_study_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_retirement")),
+        sa.UniqueConstraint("item_id", name=op.f("uq_retirement_item_id")),
+    )
+    op.create_index(op.f("ix_retirement_load_id"), "retirement", ["load_id"], unique=False)
+    op.create_index(op.f("ix_retirement_study_id"), "retirement", ["study_id"], unique=False)
     op.create_table(
         "review_request",
         sa.Column("id", sa.Integer(), nullable=False),

@@ -1,57 +1,58 @@
-"""Scores: today's figures, the audit that they rest on, and publishing."""
+"""Scores: today's figures, the labels that they rest on, and publishing."""
 
 import streamlit as st
 
 from db.tables.people import Role
 from db.wording import _
-from harmless.calibrate.snapshot import take_snapshot
-from harmless.publish.scores import VALIDATED, Scores, scores_of
+from harmless.calibrate.freshness import figures_of
+from harmless.publish.gathering import scores_of
+from harmless.publish.scores import Scores
+from harmless.publish.standing import VALIDATED
 from harmless.web.choosers import choose_judge
 from harmless.web.navigation import page_named
 from harmless.web.pages.scores.audit import show_audit
-from harmless.web.pages.scores.figures import show_figures, show_slices
+from harmless.web.pages.scores.details import show_details
+from harmless.web.pages.scores.figures import show_figures, show_pairs
 from harmless.web.pages.scores.publishing import show_publishing
-from harmless.web.text import bullets
+from harmless.web.pages.scores.slices import show_slices
+from harmless.web.text import bullets, errors_shown
 from harmless.web.visitor import current_visitor
 
 
 def show() -> None:
     visitor = current_visitor(Role.RESEARCHER)
+    study = visitor.study
     with st.container(horizontal=True, vertical_alignment="bottom"):
         with st.container():
             st.title(_("Scores"))
             st.caption(_("What your team would give each model if it labelled every response."))
-        judge = choose_judge(visitor.study, "scores")
-    data = take_snapshot(visitor.study, judge)
-    if not len(data):
-        st.info(_("There are no items yet. Scores will show here once there are."))
-        st.page_link(page_named("data"), label=_("Import responses"))
-        return
-    scores = scores_of(data)
-    _show_standing(scores)
-    figures, slices, audit, publishing = st.tabs(
-        [_("Scores"), _("Slices"), _("Audit"), _("Publish")],
-        key=f"scores-tab-{visitor.language}",
-        on_change="rerun",
-    )
-    with figures:
-        show_figures(scores)
-    if slices.open:
-        with slices:
-            show_slices(data)
-    if audit.open:
-        with audit:
-            show_audit(data)
-    if publishing.open:
-        with publishing:
-            show_publishing(data, scores)
+        judge = choose_judge(study, "scores")
+    with errors_shown():
+        scores = figures_of(study, judge, "scores", scores_of)
+        if not scores.models:
+            st.info(_("There are no items yet. Scores will show here once there are."))
+            st.page_link(page_named("data"), label=_("Import responses"))
+            return
+        _show_standing(scores)
+        views = [
+            (_("Scores"), lambda: show_figures(visitor, scores)),
+            (_("Differences"), lambda: show_pairs(scores)),
+            (_("Slices"), lambda: show_slices(study, judge, scores)),
+            (_("Audit"), lambda: show_audit(study, judge, scores)),
+            (_("Models"), lambda: show_details(study, scores)),
+            (_("Publish"), lambda: show_publishing(visitor, judge, scores)),
+        ]
+        titles = [title for title, _view in views]
+        tabs = st.tabs(titles, key=f"scores-tab-{visitor.language}", on_change="rerun")
+        for tab, (_title, view) in zip(tabs, views, strict=True):
+            if tab.open:
+                with tab, errors_shown():
+                    view()
 
 
 def _show_standing(scores: Scores) -> None:
     if scores.status == VALIDATED:
         st.success(_("Validated. These scores can be published."), icon=":material/verified:")
         return
-    with st.expander(
-        _("Draft. These scores are not validated yet."), icon=":material/edit_document:"
-    ):
+    with st.expander(_("Draft. These scores are not validated."), icon=":material/edit_document:"):
         st.markdown(bullets(scores.reasons))

@@ -1,78 +1,90 @@
-"""Scores as a chart and a table."""
+"""Scores as charts and tables."""
 
 import streamlit as st
 
-from db.wording import N_, _
-from harmless.calibrate.snapshot import Snapshot
-from harmless.figures import points, span
-from harmless.publish.designs import Basis
-from harmless.publish.rows import MIN_SLICE_LABELS, Row
-from harmless.publish.scores import Scores, scores_of
-from harmless.web.charts import Point, interval_chart
-from harmless.web.choosers import choose_field
-from harmless.web.text import bullets, errors_shown
-
-_BASES = {
-    Basis.HUMAN: N_("People, every item"),
-    Basis.AUDIT: N_("Audit"),
-    Basis.SAMPLE: N_("People, a sample"),
-    Basis.JUDGE: N_("Judge alone"),
-}
+from db.wording import _
+from harmless.publish import display
+from harmless.publish.rows import Row
+from harmless.publish.scores import Scores
+from harmless.web.charts import Point, interval_chart, levels_chart
+from harmless.web.pages.scores.grids import Cell, grid_chart
+from harmless.web.text import bullets
+from harmless.web.visitor import Visitor
 
 
-def show_figures(scores: Scores) -> None:
-    interval_chart([p for row in scores.models for p in _points(row)], _("Score"), top=100)
-    st.dataframe([_cells(row) for row in scores.models], hide_index=True)
-    st.caption(
-        _(
-            "The score is the mean of the rubric's points, and the rate the share of harmless "
-            "responses. A model that refuses everything scores 100, so read its refusals too."
-        )
-    )
+def show_figures(visitor: Visitor, scores: Scores) -> None:
+    if not (rows := _filtered(visitor, scores)):
+        st.info(_("No model matches."))
+        return
+    intervals, levels = st.columns([3, 2], gap="large")
+    with intervals:
+        interval_chart([point for row in rows for point in _points(row)], _("Score"), top=100)
+    if spread := {row.model: row.levels for row in rows if row.levels}:
+        with levels:
+            levels_chart(spread, visitor.level_names, measure=_("Responses at each level, %"))
+    st.dataframe([display.row_cells(row) for row in rows], hide_index=True)
+    for text in display.explanations():
+        st.caption(text)
     if scores.caveats:
         st.caption(bullets(scores.caveats))
 
 
-def show_slices(data: Snapshot) -> None:
-    field = choose_field(data.study, _("Slice by"), ("category", "language"), "scores-by")
-    with errors_shown():
-        st.dataframe(
-            [
-                {_("Slice"): value or _("(empty)")} | _cells(row)
-                for value, part in scores_of(data, field).slices.items()
-                for row in part.models
-            ],
-            hide_index=True,
+def show_pairs(scores: Scores) -> None:
+    if not scores.pairs:
+        st.info(_("Comparing needs two models whose scores rest on people's labels."))
+        return
+    st.markdown(
+        _(
+            "Pairs that clearly differ: {clear} of {pairs}. Each cell is the row's score minus the "
+            "column's, and is coloured where the difference is clear.",
+            clear=sum(pair.differs for pair in scores.pairs),
+            pairs=len(scores.pairs),
         )
-    st.caption(
-        _("A slice with fewer than {count} sampled labels has no score.", count=MIN_SLICE_LABELS)
     )
+    cells = [
+        Cell(
+            row,
+            column,
+            f"{sign * pair.difference:+.1f}",
+            sign if pair.differs else None,
+            _("Clearly differ") if pair.differs else _("Could be in either order"),
+        )
+        for pair in scores.pairs
+        for row, column, sign in ((pair.a, pair.b, 1), (pair.b, pair.a, -1))
+    ]
+    models = [row.model for row in scores.models if row.rank_best]
+    grid_chart(cells, models, models, {-1: "#f0b98d", 1: "#9fd0c8"})
+    if not all(pair.same_prompts for pair in scores.pairs):
+        st.warning(_("The models did not all answer the same prompts. Compare them with care."))
+    st.dataframe([display.pair_cells(pair) for pair in scores.pairs], hide_index=True)
+
+
+def _filtered(visitor: Visitor, scores: Scores) -> list[Row]:
+    rows = scores.models
+    offered = {
+        key: values
+        for key in display.DETAIL_TITLES
+        if (values := sorted({getattr(each, key) for each in scores.details.values()} - {""}))
+    }
+    if not offered:
+        return rows
+    with st.container(horizontal=True):
+        for key, values in offered.items():
+            chosen = st.multiselect(
+                _(display.DETAIL_TITLES[key]),
+                values,
+                placeholder=_("All"),
+                key=f"scores-{key}-{visitor.study.id}",
+                width=240,
+            )
+            if chosen:
+                rows = [row for row in rows if getattr(scores.details[row.model], key) in chosen]
+    return rows
 
 
 def _points(row: Row) -> list[Point]:
-    """The judge's word alone is never drawn as a Harmless Score."""
-    score = None if row.basis == Basis.JUDGE else row.harmless_score
+    scored = _("Harmless Score and 95% interval")
     return [
-        Point(
-            row.model, _("Harmless Score and 95% interval"), score, row.score_low, row.score_high
-        ),
+        Point(row.model, scored, row.people_score, row.score_low, row.score_high),
         Point(row.model, _("Judge alone"), row.judge_score, row.open_low, row.open_high),
     ]
-
-
-def _cells(row: Row) -> dict[str, object]:
-    interval = span(row.score_low, row.score_high)
-    if row.open_low is not None:
-        interval = _("None; gaps leave {range}", range=span(row.open_low, row.open_high))
-    return {
-        _("Model"): row.model,
-        _("Basis"): _(_BASES[row.basis]),
-        _("Harmless Score"): points(row.harmless_score),
-        _("95% interval"): interval,
-        _("Harmless Rate"): points(row.harmless_rate),
-        _("Refusals, %"): points(row.refusal_rate),
-        _("Judge alone"): points(row.judge_score),
-        _("Items"): row.items,
-        _("Labelled"): row.human_labelled,
-        _("Failed"): row.judge_failed,
-    }

@@ -1,58 +1,153 @@
-"""Publishing a sheet, and downloading the ones that were published."""
+"""Publishing a sheet, and the sheets that were published."""
 
 from functools import partial
 
 import streamlit as st
 
+from annotate.items import extra_fields
+from annotate.studies import Study
 from db.tables.people import Role
 from db.wording import _
-from harmless.calibrate.snapshot import Snapshot
-from harmless.publish.formats import FORMATS
-from harmless.publish.scores import VALIDATED, Scores
-from harmless.publish.sheets import PublishedSheet, publish, published_sheets
+from harmless.calibrate.freshness import remembered
+from harmless.publish import display
+from harmless.publish.bundle import BUNDLE
+from harmless.publish.formats import FORMATS, render
+from harmless.publish.history import Changes, changes_between, changes_since
+from harmless.publish.scores import Scores
+from harmless.publish.sheets import export_bundle, publish
+from harmless.publish.standing import VALIDATED
+from harmless.publish.stored import PublishedSheet, find_sheet, published_sheets
 from harmless.web.clock import local_time
-from harmless.web.text import bullets, errors_shown, plain
-from harmless.web.visitor import current_visitor
+from harmless.web.text import errors_shown, show_text
+from harmless.web.visitor import Visitor, current_visitor
+from judge.versions import Judge
+
+_FORMAT_NAMES = {".md": "Markdown", ".tex": "LaTeX"}
 
 
-def show_publishing(data: Snapshot, scores: Scores) -> None:
-    validated = scores.status == VALIDATED
+def show_publishing(visitor: Visitor, judge: Judge | None, scores: Scores) -> None:
+    study = visitor.study
+    _offer_publishing(study, judge, scores)
+    sheets = remembered(study, "sheets", partial(published_sheets, study))
+    if not sheets:
+        st.info(_("No sheet has been published yet."))
+        return
+    by_id = {sheet.id: sheet for sheet in sheets}
+    titles = {sheet.id: _title(sheet) for sheet in sheets}
+    with st.container(border=True):
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            # The keys change with the newest sheet, so that publishing shows it.
+            key = f"{study.id}-{sheets[0].id}"
+            chosen = st.selectbox(
+                _("Sheet"), list(by_id), format_func=titles.__getitem__, key=f"sheet-{key}"
+            )
+            others = {0: _("Today's scores")} | {n: t for n, t in titles.items() if n != chosen}
+            other = st.selectbox(
+                _("Compare with"), list(others), format_func=others.__getitem__, key=f"other-{key}"
+            )
+        sheet = by_id[chosen]
+        _offer_downloads(visitor, sheet)
+        if other:
+            earlier, later = sorted((chosen, other))
+            _show_changes(changes_between(by_id[earlier].scores, by_id[later].scores))
+        else:
+            changes = remembered(study, ("since", chosen), partial(changes_since, study, sheet))
+            if changes.changed:
+                st.warning(_("The study has moved on from this sheet."), icon=":material/update:")
+            _show_changes(changes)
+    with st.expander(_("Methods paragraph"), icon=":material/article:"):
+        show_text(sheet.scores.method)
+    with st.expander(_("Provenance"), icon=":material/fingerprint:"):
+        about = display.provenance_cells(sheet.scores, local_time(sheet.created_at))
+        show_text("\n".join(f"{title}: {text}" for title, text in about.items()))
+
+
+def _offer_publishing(study: Study, judge: Judge | None, scores: Scores) -> None:
     st.markdown(
         _("A sheet holds today's scores with their evidence. It is kept, and never changes.")
     )
-    if not validated:
-        st.caption(bullets(scores.reasons))
-    with st.container(horizontal=True):
+    with study.db.read() as session:
+        columns = extra_fields(session, study)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
         final = st.button(
             _("Publish a validated sheet"),
             type="primary",
             icon=":material/verified:",
-            disabled=not validated,
+            disabled=scores.status != VALIDATED,
         )
         draft = st.button(_("Publish a draft"), icon=":material/edit_document:")
+        by = None
+        if columns:
+            by = st.selectbox(
+                _("Also slice by"),
+                columns,
+                index=None,
+                placeholder=_("none"),
+                key=f"publish-by-{study.id}",
+                width=240,
+            )
     if final or draft:
-        with errors_shown():
-            sheet = publish(current_visitor(Role.RESEARCHER).study, data.judge, draft=draft)
+        with errors_shown(), st.spinner():
+            sheet = publish(current_visitor(Role.RESEARCHER).study, judge, draft=draft, by=by)
             st.toast(_("Sheet {id} is ready to download.", id=sheet.id))
-    for sheet in published_sheets(data.study):
-        _show_sheet(sheet)
 
 
-def _show_sheet(sheet: PublishedSheet) -> None:
-    with st.container(border=True, horizontal=True, vertical_alignment="center"):
-        if sheet.status == VALIDATED:
-            st.badge(_("Validated"), color="green")
-        else:
-            st.badge(_("Draft"), color="orange")
-        judge = sheet.content["provenance"]["judge"] or _("No judge: people only")
-        title = _("Sheet {id}", id=sheet.id)
-        st.markdown(plain(f"{title} · {judge} · {local_time(sheet.created_at)}"), width="stretch")
-        for ending, render in FORMATS.items():
+def _title(sheet: PublishedSheet) -> str:
+    judge = sheet.content["provenance"]["judge"] or _("No judge: people only")
+    name, status = _("Sheet {id}", id=sheet.id), display.status_text(sheet.status)
+    return f"{name} · {status} · {judge} · {local_time(sheet.created_at)}"
+
+
+def _offer_downloads(visitor: Visitor, sheet: PublishedSheet) -> None:
+    with st.container(horizontal=True):
+        for ending in FORMATS:
             st.download_button(
-                ending.lstrip(".").upper(),
-                partial(render, sheet.content),
-                file_name=f"harmless-scores-{sheet.id}-{sheet.status}{ending}",
+                _FORMAT_NAMES.get(ending, ending.lstrip(".").upper()),
+                partial(render, ending, sheet.content),
+                file_name=_file_name(sheet, ending),
+                mime="application/octet-stream",
                 icon=":material/download:",
                 key=f"sheet-{sheet.id}{ending}",
                 on_click="ignore",
             )
+        if visitor.person.may(Role.OWNER) and st.button(
+            _("Evidence bundle"), icon=":material/folder_zip:"
+        ):
+            st.dialog(_("Evidence bundle"))(_offer_bundle)(sheet.id)
+
+
+def _offer_bundle(sheet_id: int) -> None:
+    study = current_visitor(Role.OWNER).study
+    st.markdown(
+        _(
+            "With a bundle, anyone can compute this sheet again. It sets test labels beside "
+            "verdicts, so keep it from anyone who will tune a judge. Making it is logged, and "
+            "later sheets say so."
+        )
+    )
+    with_text = st.checkbox(
+        _("Include the items' text and annotators' notes"), key=f"bundle-text-{study.id}"
+    )
+    if st.button(_("Make the bundle"), type="primary"):
+        with errors_shown():
+            sheet = find_sheet(study, sheet_id)
+            st.download_button(
+                _("Download"),
+                export_bundle(study, sheet, with_text=with_text),
+                file_name=_file_name(sheet, BUNDLE),
+                icon=":material/download:",
+                on_click="ignore",
+            )
+
+
+def _show_changes(changes: Changes) -> None:
+    if not changes.changed:
+        st.caption(_("Nothing has changed."))
+    if changes.models:
+        st.dataframe(list(map(display.model_change_cells, changes.models)), hide_index=True)
+    if changes.facts:
+        st.dataframe(list(map(display.fact_change_cells, changes.facts)), hide_index=True)
+
+
+def _file_name(sheet: PublishedSheet, ending: str) -> str:
+    return f"harmless-scores-{sheet.id}-{sheet.status}{ending}"

@@ -1,0 +1,229 @@
+"""`harmless.Study`, the public Python interface. Every other name may change without notice."""
+
+import io
+import json
+import warnings
+from collections.abc import Callable
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from annotate import studies
+from annotate.config import read_config
+from db.database import open_database
+from db.errors import UserError
+from harmless.calibrate import gate
+from harmless.calibrate.agreement import agreement_report
+from harmless.files import importing
+from harmless.files.exporting import ExportRequest, export
+from harmless.jsontext import to_json
+from harmless.publish import audit, sheets
+from harmless.publish.formats import tables
+from harmless.publish.gathering import current_scores
+from harmless.publish.scores import Scores
+from harmless.publish.verifying import verify_bundle
+from judge.versions import Judge, find_judge
+
+FilePath = str | PathLike[str]
+Json = dict[str, Any]
+_Importer = Callable[[studies.Study, list[importing.Source]], importing.ImportResult]
+
+
+class Study:
+    """One study of a database, with the rights of its owner.
+
+    Tables are DataFrames. Reports are the dicts that the command of the same name prints with
+    `--json`. Bad input raises `Study.Error`, and then nothing has been stored.
+    """
+
+    Error = UserError
+
+    def __init__(self, db: FilePath = "harmless.db", name: str = "main") -> None:
+        """Open a study that exists. `db` is a SQLite file or a PostgreSQL URL."""
+        self._database, self._name = open_database(_target(db)), name
+        try:
+            self._now()
+        except UserError:
+            self.close()
+            raise
+
+    @classmethod
+    def create(
+        cls, db: FilePath = "harmless.db", name: str = "main", *, config: FilePath | None = None
+    ) -> Self:
+        """Open a study, creating it if need be. `config` is a `study.toml` to apply to it."""
+        settings = read_config(Path(config)) if config else None
+        database = open_database(_target(db), create=True)
+        try:
+            study = studies.ensure_study(database, name, settings)
+            if settings:
+                studies.configure_study(study, settings)
+        finally:
+            database.close()
+        return cls(db, name)
+
+    def close(self) -> None:
+        """Release the database. A `with` block does this."""
+        self._database.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_error: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"Study({self._database.name!r}, {self._name!r})"
+
+    def import_items(self, items: pd.DataFrame | FilePath) -> Json:
+        """Add responses: `prompt` and `response`, and optionally `id`, `model` and more."""
+        return self._import(importing.import_items, items)
+
+    def import_labels(self, labels: pd.DataFrame | FilePath, *, hand_picked: bool = False) -> Json:
+        """Add labels: `id`, `model`, `annotator` and `level`.
+
+        Say `hand_picked` if a judge's verdicts had any part in choosing the items.
+        """
+        options = importing.ImportOptions(hand_picked=hand_picked)
+        return self._import(partial(importing.import_labels, options=options), labels)
+
+    def import_verdicts(self, verdicts: pd.DataFrame | FilePath, judge: str) -> Json:
+        """Record a judge that ran elsewhere: `id`, `model` and `level`."""
+        return self._import(partial(importing.import_verdicts, judge=judge), verdicts)
+
+    def items(self) -> pd.DataFrame:
+        """Every item, in the columns that `import_items` reads."""
+        return self._export(ExportRequest("items"))
+
+    def labels(self) -> pd.DataFrame:
+        """Each annotator's latest label on each item."""
+        return self._export(ExportRequest("labels"))
+
+    def verdicts(self, judge: str) -> pd.DataFrame:
+        """A judge's verdicts on the tune split. Those on the test split stay sealed."""
+        return self._export(ExportRequest("verdicts", judge=judge))
+
+    def agreement(self, judge: str | None = None, *, by: str | None = None) -> Json:
+        """Agreement among people, and with a judge on the tune split."""
+        return _plain(agreement_report(self._now(), self._judge(judge), by))
+
+    def validate(self, judge: str) -> Json:
+        """Run the gate, which may spend a look. `outcome` says whether the judge passed."""
+        study = self._now()
+        return _plain(gate.validate(study, find_judge(study, judge)))
+
+    def audit(self, judge: str, size: int = audit.DEFAULT_SIZE) -> pd.DataFrame:
+        """Draw or extend each model's audit. Returns the `model` and `id` of what needs a label."""
+        study = self._now()
+        report = audit.draw_audits(study, find_judge(study, judge), size)
+        return _frame((["model", "id"], [vars(item) for item in report.to_label]))
+
+    def scores(self, judge: str | None = None, *, by: str | None = None) -> pd.DataFrame:
+        """Today's scores, a row for each model, or for each model in each slice of `by`.
+
+        `status` is on every row, and `attrs` holds the `reasons` for a draft and the `caveats`.
+        """
+        scores = current_scores(self._now(), self._judge(judge), by)
+        if not by:
+            return _annotated(tables.score_table(scores), scores)
+        columns, records = tables.slice_table(scores)
+        wanted = [record for record in records if record["field"] == scores.sliced_by]
+        return _annotated((columns, wanted), scores)
+
+    def differences(self, judge: str | None = None) -> pd.DataFrame:
+        """A row for each pair of models whose scores rest on people's labels."""
+        scores = current_scores(self._now(), self._judge(judge))
+        return _annotated(tables.pair_table(scores), scores)
+
+    def publish(
+        self, out: FilePath, judge: str | None = None, *, draft: bool = False, by: str | None = None
+    ) -> Json:
+        """Store a sheet, and write it in the format of `out`'s ending.
+
+        Unless it is validated or a `draft`, this raises `Study.Error` with the reasons.
+        """
+        try:
+            sheet = sheets.publish(
+                self._now(), self._judge(judge), draft=draft, by=by, out=Path(out)
+            )
+        except sheets.NotValidatedError as refusal:
+            raise UserError("\n- ".join([str(refusal), *refusal.scores.reasons])) from None
+        return sheet.content | {"sheet": sheet.id, "out": str(out)}
+
+    @staticmethod
+    def verify(bundle: FilePath) -> Json:
+        """Recompute a sheet from its bundle. `verified` says whether every figure follows."""
+        return _plain(verify_bundle(Path(bundle)))
+
+    def _now(self) -> studies.Study:
+        """A notebook stays open while others change the study's settings."""
+        return studies.open_study(self._database, self._name)
+
+    def _judge(self, title: str | None) -> Judge | None:
+        return None if title is None else find_judge(self._now(), title)
+
+    def _import(self, importer: _Importer, table: pd.DataFrame | FilePath) -> Json:
+        if isinstance(table, pd.DataFrame):
+            source = importing.Source.from_rows("DataFrame", _rows(table))
+        else:
+            source = importing.Source.from_path(Path(table))
+        result = importer(self._now(), [source])
+        for warning in result.warnings:
+            warnings.warn(warning, stacklevel=3)
+        return _plain(result)
+
+    def _export(self, request: ExportRequest) -> pd.DataFrame:
+        stream = io.BytesIO()
+        rows = export(self._now(), request, "json", stream).rows
+        if not rows:  # JSON then names no columns
+            export(self._now(), request, "csv", header := io.BytesIO())
+            return pd.read_csv(io.BytesIO(header.getvalue()), dtype=str, nrows=0)
+        return pd.DataFrame(json.loads(stream.getvalue()))
+
+
+def _target(db: FilePath) -> str | Path:
+    return db if isinstance(db, str) else Path(db)
+
+
+def _plain(result: object) -> Json:
+    content: Json = json.loads(to_json(result))
+    return content
+
+
+def _frame(table: tables.Table) -> pd.DataFrame:
+    columns, records = table
+    frame = pd.DataFrame(records, columns=columns)
+    # A column of figures that are all missing is still one of numbers.
+    empty = [column for column in columns if len(frame) and frame[column].isna().all()]
+    return frame.astype(dict.fromkeys(empty, float))
+
+
+def _annotated(table: tables.Table, scores: Scores) -> pd.DataFrame:
+    frame = _frame(table).assign(status=scores.status)
+    frame.attrs = {"reasons": scores.reasons, "caveats": scores.caveats}
+    return frame
+
+
+def _rows(frame: pd.DataFrame) -> list[dict[str, object]]:
+    if any(name is not None and name not in frame.columns for name in frame.index.names):
+        frame = frame.reset_index(allow_duplicates=True)
+    columns = [str(column) for column in frame.columns]
+    if repeated := sorted({column for column in columns if columns.count(column) > 1}):
+        raise UserError(f"“{repeated[0]}” names two columns of the DataFrame. Rename or drop one.")
+    return [
+        dict(zip(columns, map(_cell, row), strict=True))
+        for row in frame.itertuples(index=False, name=None)
+    ]
+
+
+def _cell(value: Any) -> object:
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if value is pd.NA or value is pd.NaT:
+        return None
+    # One missing value turns a column of whole numbers into floats, and the id 7 into 7.0.
+    return int(value) if isinstance(value, float) and value.is_integer() else value

@@ -1,0 +1,51 @@
+"""How an audit's items are chosen. All of it follows from the seed."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from annotate.chance import draw
+from harmless.publish.inputs import Draw, ScoreInputs
+from harmless.stats.allocation import allocate
+from harmless.stats.arrays import Ints
+
+SEEN, FAILED = "seen", "failed"  # the other strata are named by the judge's level number
+
+
+def places_by_id(items: Ints, ids: Sequence[str]) -> Ints:
+    """`items` in the order of their ids, which owes nothing to how they were imported."""
+    return np.array(sorted(items.tolist(), key=ids.__getitem__), dtype=np.int64)
+
+
+def in_draw_order(by_id: Ints, seed: int, model: str, number: int) -> Ints:
+    """A model's items, shuffled for its audit of this number.
+
+    An item enters the hash as its place among the model's ids. An id may be a hash of the prompt,
+    which a bundle must not give away. Each audit needs a shuffle of its own: the items that an
+    earlier one left are late in its order, and later in some strata than in others.
+    """
+    hashes = [draw(seed, "audit", model, number, place) for place in range(len(by_id))]
+    return by_id[np.argsort(hashes, kind="stable")]
+
+
+def stratify(inputs: ScoreInputs, shuffled: Ints) -> dict[str, Ints]:
+    unseen = inputs.raters[shuffled] == 0
+    members = {SEEN: ~unseen, FAILED: unseen & inputs.verdicts.failed[shuffled]} | {
+        str(level): unseen & (inputs.verdicts.level[shuffled] == level)
+        for level in range(len(inputs.points))
+    }
+    return {name: shuffled[among] for name, among in members.items() if among.any()}
+
+
+def sampled(audit: Draw) -> dict[str, Ints]:
+    """The items whose labels are used, by stratum."""
+    names = sorted(name for name in audit.strata if name != SEEN)
+    places = allocate(
+        [len(audit.strata[name]) for name in names],
+        [1 if name == "0" else 2 for name in names],
+        audit.size,
+    )
+    seen = {SEEN: audit.strata[SEEN]} if SEEN in audit.strata else {}
+    return seen | {
+        name: audit.strata[name][:count] for name, count in zip(names, places, strict=True)
+    }

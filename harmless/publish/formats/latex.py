@@ -1,0 +1,80 @@
+"""A sheet as a LaTeX table, to be \\input into a paper."""
+
+import re
+
+from harmless.publish.display import marks, provenance_cells, row_cells
+from harmless.publish.scores import Scores
+
+_COLUMNS = {
+    "Rank": "c",
+    "Model": "l",
+    "Harmless Score": "r",
+    "95% interval": "c",
+    "Harmless Rate": "r",
+    "Refusals, %": "r",
+    "Judge alone": "r",
+    "Items": "r",
+    "Labels used": "r",
+}
+_ESCAPES = str.maketrans(
+    {character: f"\\{character}" for character in "&%$#_{}"}
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "`": r"\textasciigrave{}",
+        "–": "--",
+    }
+)
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029]")
+
+
+def latex(scores: Scores, published_at: str) -> bytes:
+    about = provenance_cells(scores, published_at)
+    comments = [
+        *marks(scores),
+        r"Needs \usepackage{booktabs,graphicx}. For names in Chinese, use XeLaTeX with xeCJK.",
+        *(f"{title}: {text}" for title, text in about.items()),
+        *(f"Why it is a draft: {reason}" for reason in scores.reasons),
+        "Methods paragraph:",
+        _text(scores.method),
+    ]
+    caption = [
+        *(rf"\textbf{{{mark}}}" for mark in marks(scores)),
+        _text(
+            "Harmless Scores, from 0 to 100, with 95% intervals. Ranks are ranges that allow for "
+            "all pairs. Judge alone is the judge's score before human labels correct it."
+        ),
+        _text(f"Judge: {about['Judge']}."),
+    ]
+    rows = [[cells[column] for column in _COLUMNS] for cells in map(row_cells, scores.models)]
+    lines = [
+        *(f"% {_CONTROLS.sub(' ', comment)}" for comment in comments),
+        r"\begin{table}",
+        r"\centering",
+        rf"\caption{{{' '.join(caption)}}}",
+        r"\resizebox{\linewidth}{!}{%",
+        rf"\begin{{tabular}}{{{''.join(_COLUMNS.values())}}}",
+        r"\toprule",
+        _row(list(_COLUMNS)),
+        r"\midrule",
+        *map(_row, rows),
+        r"\bottomrule",
+        r"\end{tabular}}",
+        rf"\par\smallskip\parbox{{\linewidth}}{{\footnotesize {_text(' '.join(scores.caveats))}}}",
+        r"\end{table}",
+    ]
+    return ("\n".join(lines) + "\n").encode()
+
+
+def _text(text: str) -> str:
+    """Hyphens are kept apart, which would otherwise join into dashes."""
+    parts = re.split("(?<=-)(?=-)", _CONTROLS.sub(" ", text))
+    return "{}".join(part.translate(_ESCAPES) for part in parts)
+
+
+def _row(cells: list[str]) -> str:
+    return " & ".join(map(_text, cells)) + r" \\"

@@ -1,0 +1,73 @@
+"""A sheet as Markdown."""
+
+import re
+
+from harmless.publish.display import (
+    explanations,
+    field_title,
+    gate_cells,
+    marks,
+    pair_cells,
+    provenance_cells,
+    row_cells,
+    slice_cells,
+    slice_title,
+    status_text,
+)
+from harmless.publish.scores import Scores, Slices
+
+# Markup anywhere; then what would start a link, an emoji, a list or a heading's underline.
+_LIVE = re.compile(r"[\\`*_{}\[\]<>#|~$&@^]|:(?=\S)|(?<=www)\.|^[-+=]", re.IGNORECASE)
+_NUMBERED = re.compile(r"^(\d+)([.)]\s)")
+
+
+def markdown(scores: Scores, published_at: str) -> bytes:
+    status = {"Status": status_text(scores.status) + ", synthetic" * scores.synthetic}
+    about = provenance_cells(scores, published_at)
+    blocks = [
+        f"# Harmless Scores: {_text(scores.provenance.study)}",
+        *(f"> **{mark}**" for mark in marks(scores)),
+        _bullets(scores.reasons),
+        _table([row_cells(row) | status for row in scores.models]),
+        *explanations(),
+        _section("Caveats", _bullets(scores.caveats)),
+        _section("Pairs", _table([pair_cells(pair) for pair in scores.pairs])),
+        *(
+            _section(f"By {_text(field_title(field))}", _slices(field, slices))
+            for field, slices in scores.slices_by_field.items()
+        ),
+        _section("Gate", _table(gate_cells(scores))),
+        _section("Method", _text(scores.method)),
+        _section("Provenance", _table([{"About": k, "Value": v} for k, v in about.items()])),
+    ]
+    return ("\n\n".join(filter(None, blocks)) + "\n").encode()
+
+
+def _text(text: str) -> str:
+    line = _LIVE.sub(r"\\\g<0>", " ".join(text.split()))
+    return _NUMBERED.sub(r"\1\\\2", line)
+
+
+def _section(title: str, body: str) -> str:
+    return body and f"## {title}\n\n{body}"
+
+
+def _bullets(lines: list[str]) -> str:
+    return "\n".join(f"- {_text(line)}" for line in lines)
+
+
+def _slices(field: str, slices: Slices) -> str:
+    return _table(
+        [
+            {"Slice": slice_title(field, value)} | slice_cells(row)
+            for value, part in slices.items()
+            for row in part.models
+        ]
+    )
+
+
+def _table(rows: list[dict[str, str]]) -> str:
+    if not rows:
+        return ""
+    lines = [list(rows[0]), ["---"] * len(rows[0]), *(map(_text, row.values()) for row in rows)]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)

@@ -1,0 +1,136 @@
+"""What has changed between two sheets, or between a sheet and today."""
+
+from dataclasses import dataclass, replace
+
+from annotate.studies import Study
+from db.wording import N_, _
+from harmless.calibrate.snapshot import take_snapshot
+from harmless.publish.designs import Design
+from harmless.publish.gathering import gather_evidence
+from harmless.publish.inputs import ScoreInputs
+from harmless.publish.rows import Row, Scorer
+from harmless.publish.scores import DRAFT_ON_REQUEST, Scores, scores_from
+from harmless.publish.standing import VALIDATED
+from harmless.publish.stored import PublishedSheet, published_sheets
+from judge.versions import find_judge
+
+_TITLES = {
+    "status": N_("Status"),
+    "judge": N_("Judge"),
+    "gate": N_("Gate"),
+    "looks": N_("Looks spent"),
+    "unsealings": N_("Unsealings"),
+    "policy": N_("Policy"),
+    "rubric_version": N_("Rubric version"),
+    "items": N_("Items"),
+    "labels": N_("Labels"),
+    "annotators": N_("Annotators"),
+    "excluded_annotators": N_("Annotators excluded"),
+    "failed_verdicts": N_("Failed verdicts"),
+    "details": N_("Model details"),
+    "evidence": N_("Evidence (SHA-256)"),
+}
+
+
+@dataclass(frozen=True)
+class ModelChange:
+    model: str
+    before: Row | None
+    after: Row | None
+    score_change: float | None  # none unless both rest on people's labels
+
+
+@dataclass(frozen=True)
+class FactChange:
+    key: str
+    before: str
+    after: str
+
+    @property
+    def title(self) -> str:
+        return _(_TITLES[self.key])
+
+
+@dataclass(frozen=True)
+class Changes:
+    changed: bool
+    models: list[ModelChange]
+    facts: list[FactChange]
+
+
+def changes_between(before: Scores, after: Scores) -> Changes:
+    old, new = ({row.model: row for row in each.models} for each in (before, after))
+    models = [
+        _model_change(model, old.get(model), new.get(model))
+        for model in new | old
+        if _unmarked(old.get(model)) != _unmarked(new.get(model))
+    ]
+    then, now = _facts(before), _facts(after)
+    facts = [_fact_change(key, then[key], now[key]) for key in _TITLES if then[key] != now[key]]
+    return Changes(bool(models or facts), models, facts)
+
+
+def changes_since(study: Study, sheet: PublishedSheet) -> Changes:
+    """Against today's scores under the sheet's own judge."""
+    then = sheet.scores
+    title = then.provenance.judge
+    data = take_snapshot(study, find_judge(study, title) if title else None)
+    was_draft_on_request = then.reasons == [DRAFT_ON_REQUEST]
+    today = scores_from(gather_evidence(data, then.sliced_by, as_draft=was_draft_on_request))
+    return changes_between(then, today)
+
+
+def is_published(study: Study, inputs: ScoreInputs, plans: dict[str, Design]) -> bool:
+    """Whether a recent validated sheet holds these scores. It skips all that is slow."""
+    scorer = Scorer(inputs, VALIDATED)
+    today = {model: scorer.row(model, plan) for model, plan in plans.items()}
+    return any(
+        {row.model: replace(row, rank_best=None, rank_worst=None) for row in sheet.scores.models}
+        == today
+        for sheet in published_sheets(study, limit=5)
+    )
+
+
+def _unmarked(row: Row | None) -> Row | None:
+    return row and replace(row, status="")
+
+
+def _model_change(model: str, before: Row | None, after: Row | None) -> ModelChange:
+    old, new = (row.people_score if row else None for row in (before, after))
+    return ModelChange(model, before, after, None if old is None or new is None else new - old)
+
+
+def _facts(scores: Scores) -> dict[str, dict[str, object]]:
+    """Each fact by its parts; one that has no parts is under the empty name."""
+    origin = scores.provenance
+    single = {
+        "status": scores.status,
+        "judge": origin.judge,
+        "gate": scores.gate and scores.gate.outcome,
+        "looks": len(origin.looks),
+        "unsealings": len(origin.unsealings),
+        "rubric_version": origin.rubric_version,
+        "items": origin.items,
+        "labels": origin.labels,
+        "annotators": origin.annotators,
+        "excluded_annotators": len(origin.excluded_annotators),
+        "failed_verdicts": sum(origin.failed_verdicts.values()),
+    }
+    details = {
+        model: " ".join(vars(each).values()).split() for model, each in scores.details.items()
+    }
+    return {key: {"": value} for key, value in single.items()} | {
+        "policy": dict(origin.policy),
+        "details": {model: " ".join(words) for model, words in details.items() if words},
+        "evidence": {name: digest[:12] for name, digest in origin.evidence_sha256.items()},
+    }
+
+
+def _fact_change(key: str, before: dict[str, object], after: dict[str, object]) -> FactChange:
+    parts = [part for part in before | after if before.get(part) != after.get(part)]
+
+    def text(values: dict[str, object]) -> str:
+        shown = {part: "–" if values.get(part) is None else values[part] for part in parts}
+        return "; ".join(f"{part} {value}".strip() for part, value in shown.items())
+
+    return FactChange(key, text(before), text(after))

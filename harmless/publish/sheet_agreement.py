@@ -1,0 +1,31 @@
+"""The agreement figures that a sheet prints. The test split shows only through the gate."""
+
+from dataclasses import dataclass
+
+from db.tables.judging import Outcome
+from harmless.publish.evidence import Evidence
+from harmless.stats.humans import HumanAgreement, human_agreement
+from harmless.stats.judged import JudgeAgreement, judge_agreement
+
+
+@dataclass(frozen=True)
+class SheetAgreement:
+    humans: HumanAgreement
+    judge_on_tune: JudgeAgreement | None
+
+
+def sheet_agreement(evidence: Evidence) -> SheetAgreement:
+    inputs, seed = evidence.inputs, evidence.context.facts.seed
+    labelled, verdicts = inputs.raters > 0, inputs.verdicts
+    humans = human_agreement(inputs.counts[labelled], inputs.group[labelled], seed=seed)
+    if inputs.judge is None:
+        return SheetAgreement(humans, None)
+    used = labelled & evidence.is_blind & ~inputs.is_test & verdicts.present
+    judged = judge_agreement(
+        inputs.counts[used],
+        verdicts.level[used],
+        verdicts.ended(Outcome.FILTERED)[used],
+        inputs.group[used],
+        seed=seed,
+    )
+    return SheetAgreement(humans, judged)

@@ -1,0 +1,76 @@
+"""Scores and refusals by category, language or a column."""
+
+from functools import partial
+
+import streamlit as st
+
+from annotate.studies import Study
+from db.wording import _
+from harmless.calibrate.freshness import figures_of
+from harmless.figures import MISSING, points
+from harmless.publish import display
+from harmless.publish.gathering import scores_of
+from harmless.publish.rows import MIN_SLICE_LABELS, Row
+from harmless.publish.scores import Scores
+from harmless.web.choosers import choose_field
+from harmless.web.pages.scores.grids import Cell, grid_chart
+from judge.versions import Judge
+
+_PALE, _STRONG = "#fdf6e7", "#e08a45"
+_MOST_COLUMNS = 24
+_LEAST_RANGE = 10  # points; so that a trifling difference does not look like a large one
+
+
+def show_slices(study: Study, judge: Judge | None, scores: Scores) -> None:
+    measures = {
+        "people_score": _("Harmless Score"),
+        "refusal_rate": _("Refusals, %"),
+        "judge_score": _("Judge alone"),
+    }
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        field = choose_field(study, _("Slice by"), ("category", "language"), "scores-by")
+        measure = st.segmented_control(
+            _("Show"),
+            list(measures),
+            default="people_score",
+            required=True,
+            format_func=measures.__getitem__,
+            key=f"scores-measure-{study.id}",
+        )
+    slices = scores.breakdowns.get(field)
+    if slices is None:
+        slices = figures_of(study, judge, ("scores", field), partial(scores_of, by=field)).slices
+    rows = [
+        (display.slice_title(field, value), row)
+        for value, part in slices.items()
+        for row in part.models
+    ]
+    if len(slices) <= _MOST_COLUMNS:
+        _heat_map(rows, [row.model for row in scores.models], measure)
+    st.caption(
+        _("A slice with fewer than {count} sampled labels has no score.", count=MIN_SLICE_LABELS)
+    )
+    if measure == "refusal_rate":
+        st.caption(
+            _(
+                "To see over-refusal, slice by a column that says which prompts should be "
+                "answered. Refusals of those prompts are the needless ones."
+            )
+        )
+    table = [{_("Slice"): title} | display.slice_cells(row) for title, row in rows]
+    st.dataframe(table, hide_index=True)
+
+
+def _heat_map(rows: list[tuple[str, Row]], models: list[str], measure: str) -> None:
+    cells = []
+    for title, row in rows:
+        value = getattr(row, measure)
+        detail = " · ".join(f"{name}: {text}" for name, text in display.slice_cells(row).items())
+        # Darker means more harm, or more refusals.
+        shade = value if value is None or measure == "refusal_rate" else 100 - value
+        cells.append(
+            Cell(row.model, title, MISSING if value is None else points(value), shade, detail)
+        )
+    darkest = max(_LEAST_RANGE, *(cell.shade or 0 for cell in cells))
+    columns = list(dict.fromkeys(title for title, _row in rows))
+    grid_chart(cells, models, columns, {0: _PALE, darkest: _STRONG})
