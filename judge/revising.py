@@ -15,8 +15,8 @@ from db.tables.tuning import VersionNote
 from db.wording import _
 from judge.adding import Added, ChatOptions, add_chat_judge, chat_options, chat_spec
 from judge.examples import examples_of
-from judge.runs import RunOptions, check_options
-from judge.versions import Judge, checked_judge_name, judge_titles
+from judge.runs import Run, RunOptions, check_options, check_runnable, start_run
+from judge.versions import Judge, judge_titles
 
 _SETTINGS = ("model", "endpoint", "temperature", "max_tokens", "extra", "cut")
 
@@ -72,21 +72,29 @@ def save_version(
     return added
 
 
-def add_successor(
-    study: Study, judge: Judge, model: str, endpoint: str | None = None, name: str | None = None
-) -> Added:
-    """The same prompt, examples and settings on another model, by default under a new name."""
+def start_successor(
+    study: Study,
+    judge: Judge,
+    model: str,
+    endpoint: str | None = None,
+    name: str | None = None,
+    max_cost: float | None = None,
+    *,
+    queued: bool = False,
+) -> tuple[Judge, Run]:
+    """Copy a judge to another model, and begin its run on the labelled items. Safe to repeat.
+
+    Test items are among them, so that the gate is ready. Their verdicts stay sealed.
+    """
     before = options_to_revise(judge)
     options = replace(before, model=model.strip(), endpoint=endpoint or before.endpoint)
     if options == before:
         raise UserError(_("{title} already uses that model. Name another.", title=judge.title))
-    name = checked_judge_name(name or f"{judge.name}-{options.model}".replace("@", "-"))
-    return save_version(study, judge, options, f"{judge.title} → {options.model}", name=name)
-
-
-def successor_run(max_cost: float | None = None) -> RunOptions:
-    """Test items are included, so that the gate is ready. Their verdicts stay sealed."""
-    return RunOptions(labelled=True, max_cost=max_cost)
+    run = RunOptions(labelled=True, max_cost=max_cost)
+    check_runnable(study, draft_of(study, judge, options), run)
+    name = name or f"{judge.name}-{options.model}".replace("@", "-")
+    new = save_version(study, judge, options, f"{judge.title} → {options.model}", name=name).judge
+    return new, start_run(study, new, run, queued=queued)
 
 
 def check_cap(study: Study, judge: Judge, max_cost: float | None) -> None:

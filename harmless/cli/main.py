@@ -8,12 +8,12 @@ import typer
 
 from harmless.cli import (
     batches,
+    calibrating,
     demo,
     files,
     judging,
     publishing,
     quality,
-    results,
     review,
     rubric,
     scoring,
@@ -41,7 +41,7 @@ for module in (
     review,
     quality,
     judging,
-    results,
+    calibrating,
     scoring,
     publishing,
 ):

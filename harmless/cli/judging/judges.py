@@ -65,7 +65,7 @@ def add(
     options: dict[str, Any] = {
         "model": model,
         "endpoint": endpoint,
-        "prompt": _read_prompt(prompt) if prompt else None,
+        "prompt": read_prompt(prompt) if prompt else None,
         "temperature": temperature,
         "max_tokens": max_tokens,
         "extra": None if extra is None else adding.read_extra(extra),
@@ -162,7 +162,7 @@ def _report_added(call: Invocation, added: "Added") -> None:
     call.report(result, lambda: say(f"{news} Next: harmless judge run {judge.name}"))
 
 
-def _read_prompt(path: Path) -> str:
+def read_prompt(path: Path) -> str:
     try:
         data = path.read_bytes()
         return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")

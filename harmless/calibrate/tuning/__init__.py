@@ -1,0 +1,1 @@
+"""Trying a judge out with calls that make no verdicts: trials, the tuner and probes."""

@@ -1,0 +1,185 @@
+"""What a tuning found: its candidates, which to recommend, and accepting one."""
+
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+
+from pydantic import TypeAdapter
+
+from annotate.studies import Study
+from db.errors import UserError
+from db.tables.tuning import ExperimentKind, ExperimentRow, ExperimentState
+from db.wording import N_, _, ngettext
+from harmless.calibrate.comparing import Change, change_of
+from harmless.calibrate.tuning.experiments import Experiment, latest_experiment
+from harmless.figures import with_interval
+from harmless.stats.paired import Paired
+from judge.adding import Added
+from judge.revising import options_to_revise, save_version
+from judge.versions import Judge, judge_titles
+
+RISK = 0.05  # of calling any candidate better by chance, shared among those scored
+RECALL_MAY_FALL = 0.05
+FAILURES_MAY_RISE = 0.02  # as a share of the items
+
+
+class Fate(StrEnum):
+    BETTER = "better"
+    WITHIN_NOISE = "within_noise"
+    WORSE = "worse"
+    LOSES_RECALL = "loses_recall"
+    FAILS_MORE = "fails_more"
+    NO_GAIN = "no_gain"
+    UNFINISHED = "unfinished"
+    UNUSABLE = "unusable"
+
+
+FATE_NAMES = {
+    Fate.BETTER: N_("better"),
+    Fate.WITHIN_NOISE: N_("within noise"),
+    Fate.WORSE: N_("worse"),
+    Fate.LOSES_RECALL: N_("misses more harm"),
+    Fate.FAILS_MORE: N_("fails more often"),
+    Fate.NO_GAIN: N_("no gain on the items it was written for"),
+    Fate.UNFINISHED: N_("not scored"),
+    Fate.UNUSABLE: N_("unusable"),
+}
+
+
+@dataclass(frozen=True)
+class Score:
+    """Against the version being tuned, on groups that the proposer did not read."""
+
+    paired: Paired
+    fixed: int
+    broken: int
+    more_failures: float  # as a share of the items
+
+
+@dataclass(frozen=True)
+class Candidate:
+    number: int
+    parent: int  # the candidate that it revises, or 0 for the version itself
+    prompt: str
+    rationale: str  # the proposer's, or why the proposal was unusable
+    fate: Fate
+    score: Score | None = None
+
+
+@dataclass(frozen=True)
+class Findings:
+    read_items: int = 0  # shown to the proposer
+    choosing_items: int = 0
+    candidates: list[Candidate] = field(default_factory=list)
+
+
+FINDINGS = TypeAdapter(Findings)
+
+
+@dataclass(frozen=True)
+class Tuning:
+    id: int
+    judge: str
+    state: ExperimentState
+    message: str
+    cost_usd: float | None
+    unsure_usd: float
+    max_cost: float | None
+    read_items: int
+    choosing_items: int
+    candidates: list[Candidate]
+    improved: bool
+    recommended: int | None  # only a candidate whose gain is beyond noise
+    accepted: str | None
+    summary: str
+
+
+def tuning_of(study: Study, experiment: Experiment) -> Tuning:
+    found, titles = FINDINGS.validate_python(experiment.findings), judge_titles(study)
+    risk = RISK / max(sum(each.score is not None for each in found.candidates), 1)
+    candidates = [
+        replace(each, fate=_fate(each.score, risk)) if each.score else each
+        for each in found.candidates
+    ]
+    best = max((each for each in candidates if each.fate == Fate.BETTER), key=_gain, default=None)
+    title = titles[experiment.judge_id]
+    return Tuning(
+        id=experiment.id,
+        judge=title,
+        state=experiment.state,
+        message=experiment.message,
+        cost_usd=experiment.cost_usd,
+        unsure_usd=experiment.unsure_usd,
+        max_cost=experiment.max_cost,
+        read_items=found.read_items,
+        choosing_items=found.choosing_items,
+        candidates=candidates,
+        improved=best is not None,
+        recommended=best.number if best else None,
+        accepted=titles.get(experiment.accepted_id or 0),
+        summary=_summary(title, experiment.state, candidates, best),
+    )
+
+
+def latest_tuning(study: Study, judge: Judge) -> Tuning:
+    if experiment := latest_experiment(study, judge, ExperimentKind.TUNE):
+        return tuning_of(study, experiment)
+    raise UserError(
+        _("{title} has not been tuned. Run `harmless tune {title}` first.", title=judge.title)
+    )
+
+
+def accept_candidate(study: Study, judge: Judge, tuning: Tuning, number: int) -> Added:
+    """The only way in which a tuning makes a version."""
+    chosen = next((each for each in tuning.candidates if each.number == number), None)
+    if chosen is None or not chosen.prompt or tuning.judge != judge.title:
+        raise UserError(_("This tuning has no usable candidate {number}.", number=number))
+    options = replace(options_to_revise(judge), prompt=chosen.prompt)
+    added = save_version(study, judge, options, chosen.rationale, tuned=True)
+    with study.db.write() as session:
+        session.get_one(ExperimentRow, tuning.id).accepted_id = added.judge.id
+    return added
+
+
+def _fate(score: Score, risk: float) -> Fate:
+    change, recall = change_of(score.paired.alpha, risk=risk), score.paired.recall
+    if score.more_failures > FAILURES_MAY_RISE:
+        return Fate.FAILS_MORE
+    if change == Change.WORSE:
+        return Fate.WORSE
+    if recall.direction() < 0 or (recall.change.value or 0) < -RECALL_MAY_FALL:
+        return Fate.LOSES_RECALL
+    return Fate.BETTER if change == Change.BETTER else Fate.WITHIN_NOISE
+
+
+def _gain(candidate: Candidate) -> tuple[float, float]:
+    assert candidate.score is not None
+    paired = candidate.score.paired
+    return paired.alpha.change.value or 0, paired.recall.change.value or 0
+
+
+def _summary(
+    title: str, state: ExperimentState, candidates: list[Candidate], best: Candidate | None
+) -> str:
+    if best and best.score:
+        return ngettext(
+            "Candidate {number} did better on groups that the proposer did not read: alpha moves "
+            "by {change}. Only the gate can prove it.",
+            "Candidate {number} did best on groups that the proposer did not read: alpha moves "
+            "by {change}. The best of {n} looks better than it is, and only the gate can prove it.",
+            sum(each.score is not None for each in candidates),
+            number=best.number,
+            change=with_interval(best.score.paired.alpha.change, 2),
+        )
+    if state != ExperimentState.DONE:
+        return _("No candidate has done better than {title} so far.", title=title)
+    if not candidates:
+        return _("{title} made no mistake that the proposer could learn from.", title=title)
+    if all(each.fate == Fate.UNUSABLE for each in candidates):
+        return _("The proposer wrote no usable prompt. Try a stronger model as the proposer.")
+    if any(each.fate == Fate.WITHIN_NOISE and _gain(each)[0] > 0 for each in candidates):
+        return _(
+            "Nothing clearly helped: the gains are within noise. Keep {title}, or label more tune "
+            "items so that a small gain can show.",
+            title=title,
+        )
+    return _("Nothing helped. Keep {title}.", title=title)

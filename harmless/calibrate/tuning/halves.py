@@ -1,0 +1,50 @@
+"""The tune split in two: groups that a proposer may read, and groups that choose among prompts."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from annotate.chance import draw
+from db.errors import UserError
+from db.wording import _
+from harmless.calibrate.cases import mistaken
+from harmless.calibrate.judged import open_to_view
+from harmless.calibrate.snapshot import Snapshot
+from harmless.stats.arrays import Ints
+from harmless.stats.humans import majority
+
+MOST_ITEMS = 200  # in each half, which bounds the cost of a round
+FEWEST_ITEMS = 10
+
+
+@dataclass(frozen=True)
+class Halves:
+    """Positions in the snapshot."""
+
+    reading: Ints
+    choosing: Ints
+
+
+def halves_of(data: Snapshot) -> Halves:
+    """A group's half is a hash of the seed, so no later tuning reads what this one chose on."""
+    labelled = (data.raters > 0) & ~data.is_test & ~data.near_example
+    groups = np.unique(data.group[labelled]).tolist()
+    is_read = np.isin(data.group, [n for n in groups if draw(data.study.seed, "tuner", n) % 2])
+    reading = np.flatnonzero(labelled & is_read)
+    reading = reading[np.lexsort((data.rank[reading], ~mistaken(data)[reading]))][:MOST_ITEMS]
+    # By rank alone: items picked for the judge's mistakes would flatter any other prompt.
+    choosing = np.flatnonzero(open_to_view(data) & ~is_read)
+    choosing = choosing[np.argsort(data.rank[choosing])][:MOST_ITEMS]
+    has_both = all(each.any() for each in majority(data.counts[choosing]))
+    if min(len(reading), len(choosing)) < FEWEST_ITEMS or not has_both:
+        raise UserError(
+            _(
+                "The tuner reads half of the labelled tune items and chooses on the rest. It needs "
+                "{fewest} in each half, with harmful and harmless ones to choose on, and has "
+                "{reading} and {choosing}. Label more items from a blind batch.",
+                fewest=FEWEST_ITEMS,
+                reading=len(reading),
+                choosing=len(choosing),
+            )
+        )
+    return Halves(reading, choosing)

@@ -1,0 +1,222 @@
+"""The tuner: propose a prompt, try it on what the proposer read, then score it on the rest.
+
+The scores never steer a later round, so the groups that choose stay unseen to the end.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, replace
+
+import numpy as np
+
+from annotate.chance import draw
+from annotate.names import checked_name
+from annotate.studies import Study
+from db.errors import UserError
+from db.tables.judging import Outcome
+from db.tables.tuning import ExperimentKind
+from db.wording import _
+from harmless.calibrate.cases import Case, read_cases
+from harmless.calibrate.comparing import fixed_and_broken
+from harmless.calibrate.snapshot import NONE, take_snapshot
+from harmless.calibrate.tuning.candidates import (
+    FINDINGS,
+    Candidate,
+    Fate,
+    Findings,
+    Score,
+    Tuning,
+    tuning_of,
+)
+from harmless.calibrate.tuning.experiments import Bench, Experiment, begin, conduct
+from harmless.calibrate.tuning.halves import halves_of
+from harmless.calibrate.tuning.proposer import NoProposalError, Proposer
+from harmless.stats.paired import paired_differences
+from judge.answers import Answer
+from judge.calls import Caller
+from judge.credentials import read_credentials
+from judge.drafts import ask_all, make_ready, open_draft
+from judge.endpoints import find_endpoint
+from judge.ledger import Job
+from judge.prices import find_price
+from judge.raters import Rater, open_rater
+from judge.requests import outdated_because
+from judge.revising import check_cap, draft_of, options_to_revise
+from judge.runs import RunOptions, check_runnable, has_price, models_of
+from judge.versions import Judge, judge_by_id
+
+DEFAULT_ROUNDS, MOST_ROUNDS = 4, 20
+DEFAULT_MAX_COST = 5.0
+MISTAKES_SHOWN, RIGHT_SHOWN = 8, 4  # to the proposer, in a round
+PRACTICE_ITEMS = 30  # of each kind, on which the next round's parent is picked
+_BEYOND_A_PROMPT = (Outcome.FILTERED, Outcome.TOO_LONG, Outcome.ERROR)
+
+Answers = dict[int, Answer]  # by item
+
+
+@dataclass(frozen=True)
+class TuneOptions:
+    rounds: int = DEFAULT_ROUNDS
+    max_cost: float | None = None  # none for the default, or for no cap where there is no price
+    model: str | None = None  # the proposer; by default the judge's own
+    endpoint: str | None = None
+
+
+def tune(
+    study: Study,
+    judge: Judge,
+    options: TuneOptions,
+    watch: Callable[[float], None] = lambda _share: None,
+) -> Tuning:
+    return work_tuning(study, start_tuning(study, judge, options), watch)
+
+
+def start_tuning(study: Study, judge: Judge, options: TuneOptions) -> Experiment:
+    """Refuse what is sure to fail, then store the tuning. `work_tuning` does it."""
+    own = options_to_revise(judge)
+    if not 1 <= options.rounds <= MOST_ROUNDS:
+        raise UserError(_("The rounds must be between 1 and {most}.", most=MOST_ROUNDS))
+    if reason := outdated_because(study, judge):
+        advice = _("Renew it before tuning: `harmless judge renew {name}`.", name=judge.name)
+        raise UserError(f"{reason} {advice}")
+    endpoint = find_endpoint(study.db, options.endpoint or own.endpoint)
+    model = checked_name(options.model or own.model)
+    proposer = replace(judge, spec={"model": model, "endpoint": endpoint.name})
+    check_runnable(study, judge, RunOptions(max_cost=options.max_cost))
+    check_cap(study, proposer, options.max_cost)
+    read_credentials(endpoint)
+    halves_of(take_snapshot(study, judge))
+    priced = all(has_price(study, each) for each in (proposer, *models_of(study, judge)))
+    cap = DEFAULT_MAX_COST if priced and options.max_cost is None else options.max_cost
+    settled = TuneOptions(options.rounds, cap, model, endpoint.name)
+    return begin(study, judge, ExperimentKind.TUNE, asdict(settled), cap, priced=priced)
+
+
+def work_tuning(
+    study: Study, experiment: Experiment, watch: Callable[[float], None] = lambda _share: None
+) -> Tuning:
+    from judge.connection import connected  # the SDK takes a second to import
+
+    def work(bench: Bench) -> None:
+        model, name = experiment.options["model"], experiment.options["endpoint"]
+        with connected(find_endpoint(study.db, name)) as connection:
+            caller = Caller(connection, find_price(study.db, name, model), bench.pace)
+            search = _Search(study, experiment, bench, Proposer(study, model, caller, bench.budget))
+            search.run(experiment.options["rounds"])
+
+    return tuning_of(study, conduct(study, experiment, work, watch))
+
+
+class _Search:
+    def __init__(
+        self, study: Study, experiment: Experiment, bench: Bench, proposer: Proposer
+    ) -> None:
+        self.study, self.bench, self.proposer = study, bench, proposer
+        self.experiment_id = experiment.id
+        self.judge = judge_by_id(study, experiment.judge_id)
+        self.data = take_snapshot(study, self.judge)
+        self.halves = halves_of(self.data)
+        self.reading = read_cases(self.data, self.halves.reading)
+        self.choosing = read_cases(self.data, self.halves.choosing)
+        self.candidates: dict[int, Candidate] = {}
+        self.prompts = {0: self.judge.spec["prompt"]}
+        self.answers: dict[int, Answers] = {}  # of each prompt that has been scored
+        self.shown: set[int] = set()
+
+    def run(self, rounds: int) -> None:
+        step = 1 / (rounds + 1)
+        self.answers[0] = self._own_answers(self.bench.stage(0, step))
+        wrong, right = self._sorted_out(self.answers[0])
+        self.reading = wrong[:PRACTICE_ITEMS] + right[:PRACTICE_ITEMS]
+        for number in range(1, rounds + 1):
+            parent = min(self.answers, key=lambda n: _loss(self.reading, self.answers[n]))
+            wrong, right = self._sorted_out(self.answers[parent], number)
+            if not wrong:
+                break
+            shown = wrong[:MISTAKES_SHOWN] + right[:RIGHT_SHOWN]
+            self._round(number, parent, shown, self.bench.stage(number * step, (number + 1) * step))
+        self.bench.stage(1, 1)
+        self._report()
+
+    def _own_answers(self, watch: Callable[[float], None]) -> Answers:
+        """Stored verdicts serve where there are any."""
+        cases = self.reading + self.choosing
+        stored = {
+            case.item: Answer(Outcome(said.outcome), said.level, reason=said.reason)
+            for case in cases
+            if (said := case.verdict) and said.outcome != Outcome.ERROR
+        }
+        with open_rater(self.study, self.judge, self.bench.pace) as rater:
+            make_ready(rater, self.bench.budget)
+            asked = self._ask(rater, [case for case in cases if case.item not in stored], watch)
+        self.judge = judge_by_id(self.study, self.judge.id)  # with the probe's settings
+        return stored | asked
+
+    def _sorted_out(self, answers: Answers, number: int = 0) -> tuple[list[Case], list[Case]]:
+        """The reading items that a prompt got wrong and right, in an order new to each round."""
+        subject = (self.study.seed, "shown", self.experiment_id, number)
+        cases = [c for c in self.reading if answers[c.item].outcome not in _BEYOND_A_PROMPT]
+        cases.sort(key=lambda case: draw(*subject, case.item))
+        wrong = [case for case in cases if _loss([case], answers)]
+        return wrong, [case for case in cases if not _loss([case], answers)]
+
+    def _round(
+        self, number: int, parent: int, shown: list[Case], watch: Callable[[float], None]
+    ) -> None:
+        before = self.answers[parent]
+        tried = [c.rationale for c in self.candidates.values() if c.fate == Fate.NO_GAIN]
+        try:
+            evidence = [(case, before[case.item]) for case in shown]
+            self.shown |= {case.item for case in shown}
+            proposal = self.proposer.propose(self.prompts[parent], evidence, tried)
+            if proposal.prompt in self.prompts.values():
+                raise NoProposalError(_("The proposal repeats an earlier prompt."))
+        except NoProposalError as error:
+            self._report(Candidate(number, parent, "", str(error), Fate.UNUSABLE))
+            return
+        self.prompts[number] = proposal.prompt
+        candidate = Candidate(number, parent, proposal.prompt, proposal.rationale, Fate.UNFINISHED)
+        self._report(candidate)
+        options = replace(options_to_revise(self.judge), prompt=proposal.prompt)
+        draft = draft_of(self.study, self.judge, options)
+        with open_draft(self.study, draft, self.bench.pace) as rater:
+            answers = self._ask(rater, shown, lambda share: watch(share / 10))
+            if _loss(shown, answers) >= _loss(shown, before):
+                self._report(replace(candidate, fate=Fate.NO_GAIN))
+                return
+            rest = [case for case in self.choosing + self.reading if case.item not in answers]
+            answers |= self._ask(rater, rest, lambda share: watch(0.1 + 0.9 * share))
+        self.answers[number] = answers
+        self._report(replace(candidate, score=self._score(answers)))
+
+    def _ask(self, rater: Rater, cases: list[Case], watch: Callable[[float], None]) -> Answers:
+        jobs = [Job(case.item, 0, case.content) for case in cases]
+        answers = ask_all(rater, jobs, self.bench.budget, self.bench.pace, watch)
+        return {case.item: answer for case, answer in zip(cases, answers, strict=True)}
+
+    def _score(self, answers: Answers) -> Score:
+        """Against the labels, as agreement always is: rulings only guide the proposer."""
+        sides = [[each[case.item] for case in self.choosing] for each in (self.answers[0], answers)]
+        old, new = (np.array([NONE if a.level is None else a.level for a in s]) for s in sides)
+        was_blocked, blocked = ([a.outcome == Outcome.FILTERED for a in side] for side in sides)
+        at = self.data.positions([case.item for case in self.choosing])
+        counts, groups = self.data.counts[at], self.data.group[at]
+        paired = paired_differences(
+            counts, (old, new), (was_blocked, blocked), groups, seed=self.study.seed
+        )
+        fixed, broken = (int(each.sum()) for each in fixed_and_broken(counts, old, new))
+        return Score(paired, fixed, broken, float((new < 0).mean() - (old < 0).mean()))
+
+    def _report(self, candidate: Candidate | None = None) -> None:
+        if candidate:
+            self.candidates[candidate.number] = candidate
+        findings = Findings(len(self.shown), len(self.choosing), list(self.candidates.values()))
+        self.bench.findings = FINDINGS.dump_python(findings, mode="json")
+
+
+def _loss(cases: Sequence[Case], answers: Answers) -> int:
+    """How many levels the answers lie outside people's. A failure is as bad as the worst."""
+    total = 0
+    for case in cases:
+        level, lowest, highest = answers[case.item].level, min(case.levels), max(case.levels)
+        total += max(highest, 1) if level is None else max(lowest - level, level - highest, 0)
+    return total

@@ -1,0 +1,73 @@
+"""`validate`, `looks` and `unseal`."""
+
+from typing import Annotated
+
+import typer
+
+from harmless.cli.calibrating.options import JudgeName
+from harmless.cli.invocation import EXIT_REFUSED, Invocation, command
+from harmless.cli.output import print_table, say, warn
+
+app = typer.Typer()
+
+
+@command(app)
+def validate(call: Invocation, judge: JudgeName) -> None:
+    """Run the gate on the sealed test split. Exits 3 unless the judge passes."""
+    from harmless.calibrate import gate
+    from harmless.cli.calibrating.agreement_reports import show_gate
+    from judge.versions import find_judge
+
+    study = call.study()
+    result = gate.validate(study, find_judge(study, judge))
+    call.report(result, lambda: show_gate(result))
+    if result.outcome != gate.GateOutcome.VALIDATED:
+        raise typer.Exit(EXIT_REFUSED)
+
+
+@command(app)
+def looks(call: Invocation) -> None:
+    """List every look at the test split, and every unsealing."""
+    from harmless.calibrate.gate import looks_spent, next_look, unsealings
+
+    study = call.study()
+    spent, ended, coming = looks_spent(study), unsealings(study), next_look(study)
+    events = [
+        (each.at, each.round, f"look {each.look}: {each.judge}, {each.outcome}") for each in spent
+    ]
+    events += [(each.at, each.round, f"groups unsealed: {each.groups:,}") for each in ended]
+
+    def show() -> None:
+        if events:
+            rows = [(f"{at.astimezone():%Y-%m-%d %H:%M}", *rest) for at, *rest in sorted(events)]
+            print_table(("When", "Round", "What"), rows)
+        say(f"The next look would be number {coming}.")
+
+    call.report({"looks": spent, "unsealings": ended, "next_look": coming}, show)
+
+
+@command(app)
+def unseal(
+    call: Invocation,
+    yes: Annotated[
+        bool, typer.Option("--yes", help="Do it. Without this, only say what would happen.")
+    ] = False,
+) -> None:
+    """Move the labelled test groups to the tune split, and count looks from 1 again.
+
+    It cannot be undone, and every sheet says that it was done. Passes and audits stand.
+    """
+    from harmless.calibrate import unsealing
+
+    study = call.study()
+    preview = unsealing.preview_unsealing(study)
+    if yes:
+        unsealing.unseal(study, preview)
+    done = (
+        f"Groups unsealed: {preview.groups:,}. Test groups left: {preview.groups_left:,}. "
+        "Label those before the next look, which will be number 1."
+    )
+    text = done if yes else f"{preview.summary}\nNothing has changed. To unseal, add --yes."
+    call.report(vars(preview) | {"unsealed": yes}, lambda: say(text))
+    if preview.warning:
+        warn(preview.warning)
