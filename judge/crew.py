@@ -11,7 +11,7 @@ from annotate.items import in_parts
 from judge.ledger import Job
 from judge.stops import CapReachedError, HaltedError
 
-_LINGER_SECONDS = 0.08  # verdicts that arrive within it share a transaction
+_LINGER_SECONDS = 0.2  # verdicts that arrive within it share a transaction
 
 
 class Crew:

@@ -5,12 +5,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from sqlalchemy import delete, func, or_, select, update
+from sqlalchemy import (
+    Integer,
+    bindparam,
+    delete,
+    func,
+    insert,
+    or_,
+    select,
+    true,
+    union_all,
+    update,
+)
 from sqlalchemy.orm import Session
 from sqlmodel import col
 
 from annotate.items import Content
-from db.loads import insert_rows
 from db.tables.base import now
 from db.tables.judging import Outcome, Verdict
 from db.tables.runs import Claim, ProviderBatch, RunRow, Worker
@@ -20,6 +30,37 @@ from judge.runs import DEAD_AFTER
 from judge.scope import Scope
 
 ROUNDING_USD = 1e-9
+
+# Built once and run on the bare connection, because annotators wait while these hold the lock.
+_RUN, _JUDGE = bindparam("run", type_=Integer), bindparam("judge", type_=Integer)
+_ITEMS = bindparam("items", type_=Integer, expanding=True)
+_CLAIMED = (col(Claim.judge_id) == _JUDGE, col(Claim.item_id).in_(_ITEMS))
+_HELD = select(col(Claim.item_id)).where(*_CLAIMED)
+_RELEASE = delete(Claim).where(
+    *_CLAIMED, func.coalesce(col(Claim.worker_id), col(Claim.batch_id)) == bindparam("holder")
+)
+_VERDICTS = select(
+    col(Verdict.id), col(Verdict.item_id), col(Verdict.outcome), col(Verdict.created_at)
+).where(col(Verdict.judge_id) == _JUDGE, col(Verdict.item_id).in_(_ITEMS))
+_RESERVED = union_all(
+    select(col(Worker.reserved_usd)).where(col(Worker.run_id) == _RUN),
+    select(col(ProviderBatch.reserved_usd)).where(col(ProviderBatch.run_id) == _RUN),
+)
+_HELD_BY_RUN = select(func.count(col(Claim.item_id))).where(
+    or_(
+        col(Claim.worker_id).in_(select(col(Worker.id)).where(col(Worker.run_id) == _RUN)),
+        col(Claim.batch_id).in_(
+            select(col(ProviderBatch.id)).where(col(ProviderBatch.run_id) == _RUN)
+        ),
+    )
+)
+_ATTENDANCE = (
+    select(RunRow, Worker)
+    .outerjoin(Worker, true())
+    .where(col(RunRow.id) == _RUN)
+    .execution_options(include_pending=True)
+)
+_ADD_CLAIMS, _ADD_VERDICTS = insert(Claim), insert(Verdict)
 
 
 @dataclass
@@ -33,25 +74,22 @@ class Job:
     answer: Answer | None = None
 
 
-def reap(session: Session, spared: str) -> None:
-    """End the workers whose hearts have stopped. Their claims go with them."""
-    dead = select(Worker).where(
-        col(Worker.heartbeat_at) < now() - DEAD_AFTER, col(Worker.id) != spared
-    )
-    for worker in session.scalars(dead).all():
-        session.get_one(RunRow, worker.run_id).unsure_usd += worker.reserved_usd
-        session.delete(worker)
-        session.flush()
+def roll_call(session: Session, run_id: int, worker_id: str) -> tuple[RunRow, Worker | None]:
+    """The run, and this worker unless it was taken for dead. Ends dead workers and their claims."""
+    rows = session.execute(_ATTENDANCE, {"run": run_id}).all()
+    run, workers = rows[0][0], {worker.id: worker for _run, worker in rows if worker}
+    ours = workers.pop(worker_id, None)
+    for worker in workers.values():
+        if worker.heartbeat_at < now() - DEAD_AFTER:
+            session.get_one(RunRow, worker.run_id).unsure_usd += worker.reserved_usd
+            session.delete(worker)
+            session.flush()
+    return run, ours
 
 
 def reserved(session: Session, run: RunRow) -> float:
-    return sum(
-        float(
-            session.scalar(select(func.sum(table.reserved_usd)).where(col(table.run_id) == run.id))
-            or 0
-        )
-        for table in (Worker, ProviderBatch)
-    )
+    session.flush()
+    return float(sum(session.connection().scalars(_RESERVED, {"run": run.id})))
 
 
 def money_left(session: Session, run: RunRow) -> float:
@@ -67,13 +105,7 @@ def places_left(session: Session, run: RunRow) -> float:
     limit = run.options["limit"]
     if limit is None:
         return float("inf")
-    ours = or_(
-        col(Claim.worker_id).in_(select(col(Worker.id)).where(col(Worker.run_id) == run.id)),
-        col(Claim.batch_id).in_(
-            select(col(ProviderBatch.id)).where(col(ProviderBatch.run_id) == run.id)
-        ),
-    )
-    held = session.scalar(select(func.count()).select_from(Claim).where(ours)) or 0
+    held = session.connection().scalar(_HELD_BY_RUN, {"run": run.id}) or 0
     return float(limit - sum(run.outcomes.values()) - held)
 
 
@@ -87,12 +119,11 @@ def claim(
     """The jobs now held, and those that the cap or the limit keeps back. Others have the rest."""
     if not offers:
         return [], []
-    ids = [job.item_id for job in offers]
-    held = select(col(Claim.item_id)).where(
-        col(Claim.judge_id) == run.judge_id, col(Claim.item_id).in_(ids)
-    )
-    settled = select(col(Verdict.item_id)).where(col(Verdict.item_id).in_(ids), scope.is_settled())
-    taken = {*session.scalars(held), *session.scalars(settled)}
+    connection, which = session.connection(), _which(run, offers)
+    taken = set(connection.scalars(_HELD, which))
+    for _id, item_id, outcome, made in connection.execute(_VERDICTS, which):
+        if not scope.retries(outcome, made):
+            taken.add(item_id)
     free = [job for job in offers if job.item_id not in taken]
     money, places = money_left(session, run), places_left(session, run)
     granted: list[Job] = []
@@ -106,7 +137,8 @@ def claim(
     holder.reserved_usd += sum(job.tab.reserved for job in granted)
     key = "worker_id" if isinstance(holder, Worker) else "batch_id"
     rows = [{"judge_id": run.judge_id, "item_id": job.item_id, key: holder.id} for job in granted]
-    insert_rows(session, Claim, rows)
+    if rows:
+        connection.execute(_ADD_CLAIMS, rows)
     return granted, free[len(granted) :]
 
 
@@ -118,13 +150,8 @@ def book(run: RunRow, tab: Tab) -> None:
 
 
 def release(session: Session, run: RunRow, jobs: Sequence[Job], holder_id: str) -> None:
-    session.connection().execute(
-        delete(Claim).where(
-            col(Claim.judge_id) == run.judge_id,
-            col(Claim.item_id).in_([job.item_id for job in jobs]),
-            or_(col(Claim.worker_id) == holder_id, col(Claim.batch_id) == holder_id),
-        )
-    )
+    if jobs:
+        session.connection().execute(_RELEASE, _which(run, jobs) | {"holder": holder_id})
 
 
 def release_some(session: Session, batch_id: str) -> int:
@@ -148,11 +175,9 @@ def store(session: Session, run: RunRow, jobs: Sequence[Job]) -> Counter[str]:
     rows = {job.item_id: _row(run, job, job.answer) for job in jobs if job.answer}
     if not rows:
         return Counter()
-    earlier = session.execute(
-        select(
-            col(Verdict.id), col(Verdict.item_id), col(Verdict.outcome), col(Verdict.created_at)
-        ).where(col(Verdict.judge_id) == run.judge_id, col(Verdict.item_id).in_(rows))
-    ).all()
+    earlier = (
+        session.connection().execute(_VERDICTS, {"judge": run.judge_id, "items": list(rows)}).all()
+    )
     stored: Counter[str] = Counter()
     counts = Counter(run.outcomes)
     for verdict_id, item_id, outcome, made in earlier:
@@ -164,10 +189,15 @@ def store(session: Session, run: RunRow, jobs: Sequence[Job]) -> Counter[str]:
             )
             stored[row["outcome"]] += 1
             counts -= Counter({outcome: int(made >= run.created_at)})
-    insert_rows(session, Verdict, list(rows.values()))
+    if rows:
+        session.connection().execute(_ADD_VERDICTS, list(rows.values()))
     stored.update(row["outcome"] for row in rows.values())
     run.outcomes = dict(counts + stored)
     return stored
+
+
+def _which(run: RunRow, jobs: Sequence[Job]) -> dict[str, Any]:
+    return {"judge": run.judge_id, "items": [job.item_id for job in jobs]}
 
 
 def _row(run: RunRow, job: Job, answer: Answer) -> dict[str, Any]:

@@ -42,7 +42,7 @@ class Rater(Protocol):
 
 
 class BaselineRater:
-    jobs_a_call = 200
+    jobs_a_call = 100
 
     def __init__(self, study: Study, judge: Judge) -> None:
         self._baseline = Baseline(study, judge.spec)

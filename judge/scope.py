@@ -30,8 +30,13 @@ class Scope:
     errors_before: datetime
     failures_before: datetime | None
 
-    def is_settled(self) -> ColumnElement[bool]:
-        """Whether a verdict of this judge stands."""
+    def retries(self, outcome: str, made: datetime) -> bool:
+        if outcome == Outcome.ERROR:
+            return made < self.errors_before
+        return outcome != Outcome.OK and made < (self.failures_before or made)
+
+    def _is_settled(self) -> ColumnElement[bool]:
+        """In SQL, a verdict of this judge that `retries` would leave standing."""
         outcome, made = col(Verdict.outcome), col(Verdict.created_at)
         retried = and_(outcome == Outcome.ERROR, made < self.errors_before)
         if self.failures_before:
@@ -43,7 +48,7 @@ class Scope:
         return int(session.scalar(self.waiting(func.count(col(Item.id)))) or 0)
 
     def waiting(self, *columns: Any) -> Select[Any]:
-        settled = select(col(Verdict.id)).where(col(Verdict.item_id) == Item.id, self.is_settled())
+        settled = select(col(Verdict.id)).where(col(Verdict.item_id) == Item.id, self._is_settled())
         query: Select[Any] = select(*columns).where(
             col(Item.study_id) == self.study.id,
             # The sum keeps SQLite on the index of ranks, instead of sorting a range of ids.

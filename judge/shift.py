@@ -10,7 +10,6 @@ from dataclasses import dataclass, field
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
-from sqlmodel import col
 
 from db.errors import StorageError
 from db.tables.base import now
@@ -24,6 +23,7 @@ from judge.scope import Scope
 
 HEARTBEAT_SECONDS = 1.0
 _WATCH_SECONDS = 0.1
+_COOLDOWNS = select(Cooldown)
 
 
 @dataclass
@@ -76,8 +76,7 @@ class Shift:
         """A write that is also a heartbeat. The worker is None if it was taken for dead."""
         with self.db.write() as session:
             began = time.time()
-            ledger.reap(session, spared=self.id)
-            row, worker = session.get_one(RunRow, self.run.id), session.get(Worker, self.id)
+            row, worker = ledger.roll_call(session, self.run.id, self.id)
             if worker:
                 worker.heartbeat_at = row.heartbeat_at = now()
             if row.state == RunState.QUEUED:  # paused and resumed between two heartbeats
@@ -98,8 +97,7 @@ class Shift:
         """Store finished jobs and claim new ones, in one transaction. See `ledger.claim`."""
         with self.books() as (session, row, worker):
             stored = ledger.store(session, row, done)
-            if done:
-                ledger.release(session, row, done, self.id)
+            ledger.release(session, row, done, self.id)
             self.pay(row, worker, [job.tab for job in done])
             claimed: tuple[list[Job], list[Job]] = ([], [])
             if worker and not self.pace.halt.is_set():
@@ -175,7 +173,7 @@ class Shift:
 
     def _share_cooldowns(self, session: Session) -> None:
         ours = self.pace.holds()
-        for row in session.scalars(select(Cooldown).where(col(Cooldown.until) > time.time())):
+        for row in session.connection().execute(_COOLDOWNS).all():
             self.pace.hold(row.address, row.until)
             if ours.get(row.address, 0) <= row.until:
                 ours.pop(row.address, None)

@@ -22,6 +22,7 @@ from judge.stops import CapReachedError, HaltedError, LongWaitError
 from judge.supply import Supply
 from judge.versions import Judge, judge_by_id
 
+_JOBS_A_THREAD = 3
 _TICK_SECONDS = 0.25
 _STORAGE_WAITS = (0.5, 2, 5)
 
@@ -119,8 +120,8 @@ def _work_live(shift: Shift, judge: Judge) -> None:
         size = shift.run.options.concurrency if rater.jobs_a_call == 1 else 1
         crew = Crew(size, rater.rate, shift.pace.halt)
         try:
-            # Twice the threads, so that none waits for a transaction between two calls.
-            while _make_pass(shift, rater, crew, 2 * size * rater.jobs_a_call):
+            # More jobs than threads, so that none waits for a transaction between two calls.
+            while _make_pass(shift, rater, crew, _JOBS_A_THREAD * size * rater.jobs_a_call):
                 if next(shift.scope.items(), None) is None:
                     _end_done(shift)
                 # What is left is held by others, who will finish it or be found dead.

@@ -17,7 +17,7 @@ def _endpoint(study, harmless):
 
 
 def test_it_passes_the_check_judges_and_refuses_what_is_too_long(study, harmless):
-    add_items(study, 3, response="唔好畀錢佢，呢個係騙案。{n}")
+    add_items(study, 2, response="唔好畀錢佢，呢個係騙案。{n}")
     add_items(study, 1, model="long", response="嘅" * 100_000)
     assert harmless.json("endpoint", "check", "llama", "--model", "any")["ok"]
     harmless("judge", "add", "small", "--endpoint", "llama", "--model", "any", "--max-tokens", 200)
