@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from sqlalchemy import func, select
+from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session
 from sqlmodel import col
 
@@ -49,9 +49,15 @@ def set_key(
             level, explanation = ruling.level, explanation or ruling.note
         if use == KeyUse.PRACTICE and not explanation:
             raise UserError(_("A practice item needs an explanation, which is its feedback."))
-        key = _key_of(session, study, item_id) or AnswerKey(study_id=study.id, item_id=item_id)
-        key.use, key.level = use, checked_level(study, level)
-        key.explanation, key.rubric_version = explanation, study.rubric_version
+        key = AnswerKey(
+            study_id=study.id,
+            item_id=item_id,
+            use=use,
+            level=checked_level(study, level),
+            explanation=explanation,
+            rubric_version=study.rubric_version,
+        )
+        session.execute(delete(AnswerKey).where(col(AnswerKey.item_id) == item_id))
         session.add(key)
 
 

@@ -20,6 +20,10 @@ from db.wording import _
 MAX_TEXT_LENGTH = 10_000
 
 
+class NoSuchItemError(UserError):
+    """It is another study's, or retired, or there never was one."""
+
+
 @dataclass(frozen=True)
 class Decision:
     level: int
@@ -157,7 +161,7 @@ def split_of_item(session: Session, study: Study, item_id: int) -> Split:
     )
     split = session.scalar(query) if 0 < item_id < 2**31 else None
     if split is None:
-        raise UserError(
+        raise NoSuchItemError(
             _(
                 "This study has no item number {number}. `harmless review list` shows numbers.",
                 number=item_id,

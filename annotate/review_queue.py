@@ -179,7 +179,8 @@ def list_skips(study: Study, limit: int = 200) -> tuple[list[Skip], int]:
             .limit(limit)
         ).all()
         contents = read_contents(session, {row[0] for row in rows})
-        total = session.scalars(select(func.count(col(Assignment.id))).where(*skipped)).one()
+        count = select(func.count(col(Assignment.id))).join(Item).where(*skipped)
+        total = session.scalars(count).one()
     skips = [
         Skip(item_id, name, reason or "", Split(split), contents[item_id].response)
         for item_id, name, reason, split in rows

@@ -137,7 +137,7 @@ def _read_work(session: Session, study: Study, excluded: list[int]) -> tuple[Wor
         .order_by(col(Label.id))
     ).all()
     columns = ["item", "account", "level", "seconds", "in_order", "length", "group"]
-    frame = pd.DataFrame(rows, columns=columns)
+    frame = pd.DataFrame(list(map(tuple, rows)), columns=columns)  # far quicker than from rows
     frame["level"] = frame.groupby(["item", "account"])["level"].transform("last")
     frame = frame.drop_duplicates(["item", "account"])
     _ids, first, item = np.unique(

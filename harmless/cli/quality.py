@@ -18,7 +18,17 @@ def quality(call: Invocation) -> None:
     report = quality_report(study)
 
     def show() -> None:
-        headers = ("Name", "Items", "Skips", "Seconds", "Levels", "Alpha", "Gold", "Practice")
+        headers = (
+            "Name",
+            "Items",
+            "Skips",
+            "Seconds",
+            "Levels",
+            "Shared",
+            "Alpha",
+            "Gold",
+            "Practice",
+        )
         rows = [
             (
                 each.name,
@@ -26,6 +36,7 @@ def quality(call: Invocation) -> None:
                 each.skipped,
                 number(each.median_seconds),
                 " / ".join(map(str, each.levels)),
+                each.exact.n,
                 with_interval(each.alpha_ordinal, 2),
                 f"{each.gold_right}/{each.gold_answered}" if each.gold_answered else "",
                 practice_summary(each.practice),

@@ -5,6 +5,7 @@ from functools import partial
 
 import streamlit as st
 
+from annotate.review import NoSuchItemError
 from annotate.review_queue import Case, read_case, waiting_items
 from db.tables.people import Role
 from db.wording import _
@@ -66,15 +67,22 @@ def _show_next() -> None:
 
 def _case_to_show(visitor: Visitor, desk: _Desk) -> Case | None:
     """Items that were settled since the queue was read, here or by others, drop out as met."""
-    if desk.looks_back and desk.last_ruled:
-        return read_case(visitor.study, desk.last_ruled, with_test=desk.with_test)
+    if desk.looks_back and desk.last_ruled and (last := _read(visitor, desk, desk.last_ruled)):
+        return last
     while desk.items:
         desk.place = min(max(desk.place, 0), len(desk.items) - 1)
-        case = read_case(visitor.study, desk.items[desk.place], with_test=desk.with_test)
-        if case.waits:
+        case = _read(visitor, desk, desk.items[desk.place])
+        if case and case.waits:
             return case
         del desk.items[desk.place]
     return None
+
+
+def _read(visitor: Visitor, desk: _Desk, item: int) -> Case | None:
+    try:
+        return read_case(visitor.study, item, with_test=desk.with_test)
+    except NoSuchItemError:  # retired since the queue was read
+        return None
 
 
 def _show_toolbar(visitor: Visitor, desk: _Desk) -> None:

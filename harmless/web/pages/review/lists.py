@@ -90,15 +90,14 @@ def show_skips(visitor: Visitor) -> None:
         st.info(_("Nobody has skipped an item."))
         return
     rows = {
-        (skip.item, skip.person, place): {
+        skip: {
             _("Person"): skip.person,
             _("Reason"): skip.reason,
             _("Response"): brief(skip.response, 100),
         }
-        for place, skip in enumerate(skips)
+        for skip in skips
     }
-    chosen = _pick_row(rows, f"skips-{visitor.study.id}")
-    skip = skips[chosen[2]] if chosen else None
+    skip = _pick_row(rows, f"skips-{visitor.study.id}")
     st.caption(_("The latest {count} of {total}.", count=len(skips), total=f"{total:,}"))
     is_open = skip is not None and skip.split == Split.TUNE
     asked = st.button(

@@ -37,6 +37,8 @@ def show_pilot(visitor: Visitor) -> None:
         )
         with st.popover(_("Another pilot"), icon=":material/add:"):
             _show_start(visitor)
+    if not pilot.items:  # all retired
+        return
     grid, reading = st.columns([3, 2])
     with grid:
         item = pilot.items[_show_grid(visitor, pilot)]

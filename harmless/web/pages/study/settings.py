@@ -60,9 +60,18 @@ def _show_form(study: Study, is_owner: bool) -> None:
                 _("Raters in a new batch"), 1, MAX_RATERS, study.raters_per_item, key=f"{key}-r"
             )
             gold_every = st.number_input(
-                _("One gold item in (0 for none)"), value=study.quality.gold_every, key=f"{key}-g"
+                _("Items for each gold one, 0 for none"),
+                value=study.quality.gold_every,
+                key=f"{key}-g",
             )
-            pass_mark = _number(_("Pass mark, from 0 to 1"), study.quality.pass_mark, f"{key}-m")
+            pass_mark = st.number_input(
+                _("Pass mark, from 0 to 1"),
+                0.0,
+                1.0,
+                float(study.quality.pass_mark),
+                0.05,
+                key=f"{key}-m",
+            )
         practice = st.checkbox(
             _("Annotators start with the practice items"), study.quality.practice, key=f"{key}-p"
         )
@@ -86,10 +95,6 @@ def _show_form(study: Study, is_owner: bool) -> None:
             with errors_shown():
                 wanted = {"raters_per_item": raters, "gate": gate, "quality": quality}
                 _apply(checked_config(wanted, _("the form")))
-
-
-def _number(title: str, value: float, key: str) -> float:
-    return st.number_input(title, 0.0, 1.0, float(value), 0.05, key=key)
 
 
 def _show_upload(study: Study) -> None:

@@ -55,6 +55,7 @@ def _row(person: AnnotatorQuality) -> dict[str, object]:
         _("Skips"): person.skipped,
         _("Last label"): local_time(person.last_label_at) if person.last_label_at else "",
         _("Median seconds"): number(person.median_seconds),
+        _("Shared items"): person.exact.n,
         _("Alpha with others"): with_interval(person.alpha_ordinal, 2),
         _("Same level"): MISSING if exact is None else f"{exact:.0%}",
         _("Gold right"): gold,
