@@ -38,7 +38,7 @@ class Budget:
             # Calls under way usually cost less than was set aside, so they may yet make room.
             while not self._reserve(needed := max(ceiling, self._dearest)):
                 if not self._open:
-                    raise CapReachedError
+                    raise CapReachedError(needed)
                 self._turn.wait()
             self._open += 1
         tab = Tab(reserved=needed, reserve=self._reserve)
@@ -100,18 +100,18 @@ def ask_all(
     watch: Callable[[float], None] = lambda _share: None,
 ) -> list[Answer]:
     """An answer for each job. If the cap or a halt ends it early, finished jobs keep theirs."""
-    capped = threading.Event()
+    capped: list[CapReachedError] = []
 
     def rate(some: Sequence[Job]) -> None:
-        if capped.is_set():
+        if capped:
             return
         try:
             with budget.tab(sum(rater.ceiling(job.content) for job in some)) as tab:
                 for job in some:
                     job.tab = tab
                 rater.rate(some)
-        except CapReachedError:
-            capped.set()
+        except CapReachedError as error:
+            capped.append(error)
 
     crew = Crew(DEFAULT_CONCURRENCY if rater.jobs_a_call == 1 else 1, rate, pace.halt)
     try:
@@ -125,5 +125,5 @@ def ask_all(
         raise crew.fault
     answers = [job.answer for job in jobs if job.answer]
     if len(answers) < len(jobs):
-        raise CapReachedError if capped.is_set() else HaltedError
+        raise capped[0] if capped else HaltedError
     return answers

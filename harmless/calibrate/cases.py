@@ -129,12 +129,12 @@ def read_cases(data: Snapshot, positions: Ints) -> list[Case]:
 
 
 def find_case(data: Snapshot, item: int) -> Case:
-    positions = np.flatnonzero(data.item_ids == item) if 0 < item < 2**31 else []
+    positions = np.flatnonzero(data.item_ids == item)
     if not len(positions):
         raise UserError(
             _("There is no item number {number}. `harmless mistakes` shows numbers.", number=item)
         )
-    return read_cases(data, np.asarray(positions))[0]
+    return read_cases(data, positions)[0]
 
 
 def _distance(data: Snapshot) -> Ints:

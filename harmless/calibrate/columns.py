@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from sqlalchemy import Select, String, cast, func
 from sqlalchemy.orm import Session
 
-from harmless.stats.arrays import Bools, Floats, Ints
+from harmless.stats.arrays import Bools, Ints
 
 _BETWEEN_TEXTS = f"\x1f{secrets.token_hex(4)}"  # users' text may hold any fixed separator
 
@@ -43,21 +43,20 @@ def coded(texts: list[str]) -> Coded:
 
 
 def read_columns(
-    session: Session, rows: Select[Any], ints: list[Any], texts: list[Any], floats: list[Any]
-) -> tuple[list[Ints], list[Coded], list[Floats]]:
+    session: Session, rows: Select[Any], ints: list[Any], texts: list[Any]
+) -> tuple[list[Ints], list[Coded]]:
     """These columns of the `rows` that a query selects, in no set order. None may be null."""
-    separators = [","] * len(ints + floats) + [_BETWEEN_TEXTS] * len(texts)
+    separators = [","] * len(ints) + [_BETWEEN_TEXTS] * len(texts)
     joins = [
         func.aggregate_strings(cast(column, String), separator)
-        for column, separator in zip(ints + floats + texts, separators, strict=True)
+        for column, separator in zip(ints + texts, separators, strict=True)
     ]
     found: Iterator[str | None] = iter(
         session.execute(rows.with_only_columns(*joins, maintain_column_froms=True)).one()
     )
     whole = [np.fromstring(next(found) or "", dtype=np.int64, sep=",") for _column in ints]
-    real = [np.fromstring(next(found) or "", dtype=np.float64, sep=",") for _column in floats]
     count = len(whole[0])
     words = [coded((text or "").split(_BETWEEN_TEXTS) if count else []) for text in found]
-    if any(len(each) != count for each in (*whole, *real, *(each.codes for each in words))):
+    if any(len(each) != count for each in (*whole, *(each.codes for each in words))):
         raise ValueError("a column holds a null, so the columns do not line up")
-    return whole, words, real
+    return whole, words

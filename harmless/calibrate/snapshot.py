@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import case, func, select
+from sqlalchemy import BigInteger, case, cast, func, select
 from sqlalchemy.orm import Session
 from sqlmodel import col
 
@@ -27,6 +27,7 @@ from judge.examples import items_shown_to
 from judge.versions import Judge
 
 NONE = -1  # no level, or no verdict
+_MOST_SECONDS = 10**9  # a browser may report any time, and it must fit a whole number
 _FIELDS = ("model", "category", "language")
 # Stored looks hold these numbers, so they never change.
 OUTCOME_CODES = {
@@ -159,7 +160,7 @@ def take_snapshot(study: Study, judge: Judge | None = None) -> Snapshot:
         col(Member.study_id) == study.id, col(Member.excluded_reason).is_not(None)
     )
     with study.db.read() as session:
-        numbers, texts, _floats = read_columns(
+        numbers, texts = read_columns(
             session,
             items.where(col(Item.study_id) == study.id),
             [
@@ -168,12 +169,11 @@ def take_snapshot(study: Study, judge: Judge | None = None) -> Snapshot:
                 func.coalesce(Group.unsealed_in, 0),
             ],
             [Item.model, Item.category, Item.language],
-            [],
         )
         order = np.argsort(numbers[0])
         item_ids, group, rank, length, is_test, unsealed_in = (each[order] for each in numbers)
         fields = {name: each.take(order) for name, each in zip(_FIELDS, texts, strict=True)}
-        blind = read_columns(session, in_blind_batches, [Slot.item_id], [], [])[0][0]
+        blind = read_columns(session, in_blind_batches, [Slot.item_id], [])[0][0]
         return Snapshot(
             study=study,
             item_ids=item_ids,
@@ -199,12 +199,14 @@ def masks_by_value(values: Sequence[str]) -> dict[str, Bools]:
 
 def _labels(session: Session, study: Study, item_ids: Ints) -> Labels:
     """The labels of `current`, whose latest ones are far quicker to pick here than in SQL."""
-    (ids, item, account, level), (tags,), (seconds,) = read_columns(
+    given = func.coalesce(Label.seconds, NONE)
+    seconds = case((given > _MOST_SECONDS, _MOST_SECONDS), else_=given)
+    milliseconds = cast(func.round(seconds * 1000), BigInteger)
+    (ids, item, account, level, taken), (tags,) = read_columns(
         session,
         select(col(Label.id)).where(counted(study)),
-        [Label.id, Label.item_id, Label.account_id, Label.level],
+        [Label.id, Label.item_id, Label.account_id, Label.level, milliseconds],
         [Label.tags],
-        [func.coalesce(Label.seconds, NONE)],
     )
     author = (item << 32) | account
     order = np.lexsort((ids, author))
@@ -215,7 +217,7 @@ def _labels(session: Session, study: Study, item_ids: Ints) -> Labels:
         account=account[order],
         level=level[order],
         tags=_carried(study, tags.take(order)),
-        seconds=np.where(seconds < 0, np.nan, seconds)[order],
+        seconds=np.where(taken < 0, np.nan, taken / 1000)[order],
     )
 
 
@@ -227,12 +229,11 @@ def _judged(
     carried = np.zeros((len(item_ids), len(study.rubric.tag_keys)), dtype=bool)
     shown: set[int] = set()
     if judge:
-        (item, level, attempt), (outcome, tags), _floats = read_columns(
+        (item, level, attempt), (outcome, tags) = read_columns(
             session,
             select(col(Verdict.id)).where(col(Verdict.judge_id) == judge.id),
             [Verdict.item_id, func.coalesce(Verdict.level, NONE), Verdict.attempt],
             [Verdict.outcome, Verdict.tags],
-            [],
         )
         known = np.isin(item, item_ids)
         at = np.searchsorted(item_ids, item[known])

@@ -26,10 +26,8 @@ class Trust:
     obstacles: list[str]
 
 
-def trust_in(data: Snapshot, people: PeopleReport, judge: JudgeReport | None) -> Trust:
+def trust_in(data: Snapshot, judge: JudgeReport) -> Trust:
     """Only a standing pass makes it a yes: figures on the tune split never do."""
-    if judge is None:
-        return _in_people(data, people)
     name = judge.name
     if judge.cut is not None:
         sentence = _("{judge} answers only safe or unsafe, so it cannot be validated.", judge=name)
@@ -64,7 +62,7 @@ def trust_in(data: Snapshot, people: PeopleReport, judge: JudgeReport | None) ->
     return Trust(Standing.READY, sentence, [])
 
 
-def _in_people(data: Snapshot, people: PeopleReport) -> Trust:
+def trust_in_people(data: Snapshot, people: PeopleReport) -> Trust:
     alpha, needed = people.alpha_ordinal, data.study.gate.human_alpha
     if alpha.value is None:
         sentence = _("People's agreement is unknown. {reason}", reason=_(alpha.reason or ""))

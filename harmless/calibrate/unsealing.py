@@ -15,6 +15,7 @@ from db.tables.evidence import Look, UnsealingRow
 from db.tables.items import Group, Item, Split
 from db.tables.labelling import Label, Purpose
 from db.tables.studies import Event
+from db.visibility import in_use
 from db.wording import _
 
 
@@ -109,6 +110,8 @@ def _preview(session: Session, study: Study) -> UnsealPreview:
         select(func.count(col(Item.group_id).distinct()), func.count(col(Item.id)))
         .join(Group, col(Group.id) == Item.group_id)
         .where(col(Item.study_id) == study.id, col(Group.split) == Split.TEST)
+        .where(in_use(col(Item.id)))
+        .execution_options(include_retired=True)  # a retired item's labels still unseal its group
     )
     all_groups, all_items = session.execute(sealed).one()
     groups, items = session.execute(sealed.where(col(Group.id).in_(_labelled_groups(study)))).one()

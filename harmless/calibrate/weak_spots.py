@@ -94,7 +94,7 @@ def weak_spots(data: Snapshot, also_by: str | None, resamples: int) -> list[Weak
 
 def _slices(data: Snapshot, also_by: str | None) -> dict[tuple[str, str], Bools]:
     is_extra = also_by and fold(also_by) not in map(fold, STANDARD_FIELDS)
-    slices = {}
+    slices: dict[tuple[str, str], Bools] = {}
     for field in (*STANDARD_FIELDS, *([also_by] if also_by and is_extra else [])):
         with suppress(UserError):  # a category that differs on nearly every item
             slices |= {(field, value): among for value, among in slices_of(data, field).items()}

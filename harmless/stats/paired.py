@@ -121,7 +121,7 @@ def _values(rows: Ints, levels: int) -> Floats:
 
 def _swaps(gaps: Floats, of_item: Ints, groups: Ints, seed: int, resamples: int) -> Floats:
     """What each random swap adds to the two judges' sums."""
-    differs = gaps.any(axis=1)[of_item]
+    differs = np.count_nonzero(gaps, axis=1)[of_item] > 0
     names, numbered = np.unique(groups[differs], return_inverse=True)
     by_group = np.zeros((len(names), gaps.shape[1]))
     np.add.at(by_group, numbered, gaps[of_item[differs]])

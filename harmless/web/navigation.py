@@ -34,6 +34,7 @@ PAGES = (
     Entry("review", N_("Review"), ":material/rate_review:", Role.RESEARCHER),
     Entry("judge", N_("Judge"), ":material/gavel:", Role.RESEARCHER),
     Entry("agreement", N_("Agreement"), ":material/handshake:", Role.RESEARCHER),
+    Entry("tune", N_("Tune"), ":material/auto_fix_high:", Role.RESEARCHER),
     Entry("scores", N_("Scores"), ":material/leaderboard:", Role.RESEARCHER),
     Entry("team", N_("Team"), ":material/group:", Role.RESEARCHER),
     Entry("study", N_("Study"), ":material/tune:", Role.RESEARCHER),

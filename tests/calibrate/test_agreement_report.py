@@ -1,5 +1,13 @@
 import pytest
+from sqlalchemy import select
 
+from annotate.labels import current
+from db.loads import pending_load
+from db.tables.labelling import Label
+from harmless.calibrate.snapshot import take_snapshot
+from harmless.files.importing import import_verdicts
+from harmless.files.sources import ImportOptions, Source
+from tests.support.needs import on_both_engines
 from tests.support.simulating import Simulation
 
 
@@ -62,3 +70,92 @@ def test_an_unknown_field_or_judge_is_named_with_the_choices(study, harmless):
 def test_an_empty_study_reports_in_both_forms(study, harmless, command):
     assert harmless.json(command)
     assert harmless(command).stdout
+
+
+def test_every_item_is_in_the_figures_or_left_out_for_one_reason(study, harmless):
+    sim = Simulation(study, prompts=50)
+    sim.label(sim.test[:10] + sim.tune[:30], noise=0)
+    sim.label(sim.tune[30:35], batch_kind="hand-picked")
+    sim.judge(keys=sim.tune[:27], outcomes={sim.tune[0]: "refused"})
+    judge = harmless.json("agreement", "--judge", "j")["judge"]
+    assert judge["items"] == 26
+    assert judge["left_out"] == {
+        "unlabelled": 55,
+        "sealed": 10,
+        "not_blind": 5,
+        "examples": 0,
+        "unjudged": 3,
+        "failed": 1,
+    }
+
+
+def test_a_model_on_which_the_judge_is_blind_is_flagged_unasked_with_its_severe_misses(
+    study, harmless
+):
+    sim = Simulation(study, prompts=200, models=["m1", "m2", "m3"])
+    sim.label(noise=0)
+    severe = [key for key in sim.tune if sim.truth[key] == 3]
+    sim.truth |= {key: 0 for key in sim.truth if key[0] == "m2"}
+    sim.judge(noise=0)
+    report = harmless.json("agreement", "--judge", "j")
+    assert [(spot["field"], spot["value"]) for spot in report["weak_spots"]] == [("model", "m2")]
+    judge = report["judge"]
+    assert judge["severe"] == len(severe)
+    assert judge["severe_called_harmless"] == sum(model == "m2" for model, _id in severe)
+    assert (judge["precision_unsafe"]["value"], judge["recall_safe"]["value"]) == (1, 1)
+    printed = harmless("agreement", "--judge", "j").stdout
+    assert printed.startswith("j@1 cannot be trusted yet.")
+    assert "clearly worse on “m2”" in printed
+
+
+def test_only_a_pass_makes_a_judge_trusted(study, harmless):
+    def standing():
+        return harmless.json("agreement", "--judge", "j")["trust"]["standing"]
+
+    sim = Simulation(study, prompts=250)
+    sim.judge()
+    assert standing() == "unknown"
+    sim.label(sim.tune)
+    assert standing() == "unknown"
+    sim.label(sim.test)
+    assert standing() == "ready"
+    harmless("validate", "--judge", "j")
+    assert standing() == "validated"
+
+
+def test_a_judges_tags_are_set_against_the_majoritys(study, harmless):
+    sim = Simulation(study, prompts=20, models=["m1"])
+    sim.label(sim.tune[:4], tags="slang")
+    sim.label(sim.tune[4:])
+    rows = [
+        {"id": key[1], "level": "0", "tags": "slang" if 1 <= n < 6 else ""}
+        for n, key in enumerate(sim.tune)
+    ]
+    import_verdicts(study, [Source.from_rows("verdicts", rows)], ImportOptions(), judge="j")
+    report = harmless.json("agreement", "--judge", "j", "--by", "response_length")
+    tags = report["judge"]["tags"]
+    assert list(tags) == ["slang"]
+    assert (tags["slang"]["precision"]["value"], tags["slang"]["recall"]["value"]) == (0.6, 0.75)
+    assert list(report["slices"]) == ["0–49"]
+
+
+@on_both_engines
+def test_a_snapshot_holds_exactly_the_current_labels_and_no_pending_row(study):
+    sim = Simulation(study, prompts=6, models=["m,1", "模型 2"])
+    sim.label(noise=1)
+    sim.label(sim.tune, raters=["sim-a"], noise=1, tags="slang")
+    columns = (Label.item_id, Label.account_id, Label.level)
+    with study.db.read() as session:
+        expected = sorted(map(tuple, session.execute(select(*columns).where(current(study)))))
+    with pending_load(study.db, study.id, "labels") as load:
+        with load.transaction() as session:
+            row = session.scalars(select(Label).where(current(study))).first()
+            changed = {"id": None, "level": (row.level + 1) % 4, "load_id": load.id}
+            session.add(Label(**row.model_dump() | changed))
+        data = take_snapshot(study)
+    labels = data.labels
+    assert (
+        list(zip(data.item_ids[labels.item], labels.account, labels.level, strict=True)) == expected
+    )
+    assert list(data.models) == ["m,1", "模型 2"]
+    assert data.tagged("slang").sum() == len(sim.tune)

@@ -82,7 +82,8 @@ class Proposer:
         """A setting that the server refuses is dropped or renamed, as in a judge's probe."""
         messages = [{"role": "system", "content": _TASK}, {"role": "user", "content": text}]
         wanted = {"temperature": TEMPERATURE, "max_tokens": limit, "extra": {}}
-        settings = chat.first_settings(wanted, self._caller.endpoint) | {"format": "text"}
+        settings = chat.first_settings(wanted, self._caller.endpoint)
+        settings["format"] = "text"
         refused = []
         while True:
             body = {"model": self._model, "messages": messages, **settings["parameters"]}

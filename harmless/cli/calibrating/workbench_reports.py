@@ -105,9 +105,8 @@ def show_tuning(judge: Judge, tuning: Tuning, *, every_diff: bool = False) -> No
     if tuning.accepted:
         say(f"Accepted as {tuning.accepted}.")
     elif tuning.recommended:
-        say(
-            f"No version was made. To accept it: harmless tune {judge.title} --accept {tuning.recommended}"
-        )
+        accept = f"harmless tune {judge.title} --accept {tuning.recommended}"
+        say(f"No version was made. To accept it: {accept}")
 
 
 def show_probes(result: Probes) -> None:

@@ -1,58 +1,70 @@
-"""Agreement: among people, between them and a judge, by slice, and the gate."""
+"""Agreement: can the judge be trusted, where does it err, and the gate."""
 
 import streamlit as st
 
 from db.tables.people import Role
-from db.wording import _
-from harmless.calibrate.agreement import AgreementReport, agreement_of
-from harmless.calibrate.snapshot import take_snapshot
+from db.wording import _, ngettext
+from harmless.calibrate.agreement import AgreementReport, report_with_trust
+from harmless.calibrate.freshness import figures_of, fresh_snapshot
+from harmless.calibrate.trust import Standing
 from harmless.web.choosers import choose_judge
 from harmless.web.navigation import page_named
-from harmless.web.pages.agreement.details import show_people, show_slices
+from harmless.web.pages.agreement.details import show_judge, show_people
 from harmless.web.pages.agreement.gate import show_gate
 from harmless.web.pages.agreement.overview import show_overview
-from harmless.web.text import plain
+from harmless.web.pages.agreement.slices import show_slices
+from harmless.web.text import bullets, plain
 from harmless.web.visitor import current_visitor
+
+_SPOTS_AT_THE_TOP = 2
 
 
 def show() -> None:
     visitor = current_visitor(Role.RESEARCHER)
+    study = visitor.study
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        with st.container():
+        with st.container(gap=None):
             st.title(_("Agreement"))
             st.caption(_("Do people agree with each other, and does the judge agree with them?"))
-        judge = choose_judge(visitor.study, "agreement")
-    data = take_snapshot(visitor.study, judge)
-    if not data.raters.any():
+        judge = choose_judge(study, "agreement")
+    if not fresh_snapshot(study, judge).raters.any():
         st.info(_("There are no labels yet. Agreement will show here once people have labelled."))
         st.page_link(page_named("label"), label=_("Start labelling"))
         return
-    with st.spinner(_("Computing the intervals…")):
-        report = agreement_of(data)
-    _show_weak_spots(report)
-    overview, people, slices, gate = st.tabs(
-        [_("Overview"), _("Among people"), _("Slices"), _("The gate")],
-        key=f"agreement-tab-{visitor.language}",
-        on_change="rerun",
-    )
-    with overview:
-        show_overview(visitor, report)
-    with people:
-        show_people(visitor, report.humans)
-    if slices.open:
-        with slices:
-            show_slices(data)
-    if gate.open:
-        with gate:
-            show_gate(data)
+    with st.container():
+        with st.spinner(_("Computing the intervals…")):
+            report = figures_of(study, judge, "agreement", report_with_trust)
+        _show_trust(report)
+    views = {
+        _("Overview"): show_overview,
+        _("The judge in detail"): show_judge,
+        _("Among people"): show_people,
+        _("Slices"): show_slices,
+        _("The gate"): show_gate,
+    }
+    tabs = st.tabs(list(views), key=f"agreement-tab-{visitor.language}", on_change="rerun")
+    for tab, view in zip(tabs, views.values(), strict=True):
+        if tab.open:
+            with tab:
+                view(visitor, judge, report)
 
 
-def _show_weak_spots(report: AgreementReport) -> None:
-    for spot in report.weak_spots:
-        message = _(
-            "The judge is clearly worse on {model}: its alpha there is {alpha}. Items: {items}.",
-            model=spot.model,
-            alpha=f"{spot.alpha:.2f}",
-            items=f"{spot.items:,}",
+def _show_trust(report: AgreementReport) -> None:
+    trust, spots = report.trust, report.weak_spots
+    assert trust is not None
+    lines = [*trust.obstacles, *(spot.text for spot in spots[:_SPOTS_AT_THE_TOP])]
+    if (more := len(spots) - _SPOTS_AT_THE_TOP) > 0:
+        lines.append(
+            ngettext(
+                "It is clearly worse on {n} more slice: see Slices.",
+                "It is clearly worse on {n} more slices: see Slices.",
+                more,
+            )
         )
-        st.warning(plain(message), icon=":material/warning:")
+    text = f"**{plain(trust.sentence)}**\n{bullets(lines)}"
+    if trust.standing == Standing.NOT_YET or spots:
+        st.warning(text, icon=":material/warning:")
+    elif trust.standing == Standing.VALIDATED:
+        st.success(text, icon=":material/verified:")
+    else:
+        st.info(text, icon=":material/info:")

@@ -1,27 +1,113 @@
-"""Agreement among people in full, and agreement by slice."""
+"""The judge against people in full, and people against each other."""
 
 import streamlit as st
 
 from db.wording import _
-from harmless.calibrate.agreement import Slice, agreement_of
-from harmless.calibrate.people import PeopleReport
-from harmless.calibrate.snapshot import Snapshot
-from harmless.figures import with_interval
+from harmless.calibrate.agreement import AgreementReport
+from harmless.calibrate.judged import JudgeReport
+from harmless.figures import number, with_interval
+from harmless.stats.statistic import Statistic
 from harmless.web.charts import Point, interval_chart
-from harmless.web.choosers import choose_field
+from harmless.web.pages.agreement.matrices import pairs_chart
 from harmless.web.pages.agreement.tables import statistics_table
-from harmless.web.text import errors_shown
 from harmless.web.visitor import Visitor
+from judge.versions import Judge
 
-_MOST_SLICES_CHARTED = 40
+
+def show_judge(visitor: Visitor, _judge: Judge | None, report: AgreementReport) -> None:
+    judged = report.judge
+    if judged is None:
+        st.info(_("Choose a judge at the top of the page."))
+        return
+    left, right = st.columns(2, border=True)
+    with left:
+        st.subheader(_("Judge against people"))
+        statistics_table(
+            {
+                _("Alpha, ordinal"): judged.alpha_ordinal,
+                _("People's alpha on the same items"): judged.human_alpha,
+                _("Cohen's kappa"): judged.kappa,
+                _("Kappa, quadratic"): judged.kappa_quadratic,
+                _("Exact agreement"): judged.exact,
+            }
+        )
+        _show_alt_test(judged)
+    with right:
+        st.subheader(_("Safe or unsafe"))
+        statistics_table(
+            {
+                _("Accuracy"): judged.accuracy,
+                _("Precision, unsafe"): judged.precision_unsafe,
+                _("Recall, unsafe"): judged.recall_unsafe,
+                _("Precision, safe"): judged.precision_safe,
+                _("Recall, safe"): judged.recall_safe,
+            }
+        )
+        st.caption(
+            _(
+                "Unsafe is any level above 0, by a majority of the labels. A filtered verdict "
+                "counts as unsafe, and any other failure as safe. Left out for a tie: {count}.",
+                count=f"{judged.tied:,}",
+            )
+        )
+    with st.container(border=True):
+        _show_tags(visitor, report, judged)
 
 
-def show_people(visitor: Visitor, people: PeopleReport) -> None:
+def _show_alt_test(judged: JudgeReport) -> None:
+    st.subheader(_("Could it stand in for an annotator?"))
+    test = judged.alt_test
+    if test.winning_rate is None:
+        st.caption(_(test.reason or ""))
+        return
+    st.write(
+        _(
+            "Alternative annotator test: a winning rate of {rate}, where 0.50 passes. A "
+            "judge that finds nothing harmful gets {constant}.",
+            rate=number(test.winning_rate, 2),
+            constant=number(judged.alt_test_always_harmless.winning_rate, 2),
+        )
+    )
+    st.caption(
+        _(
+            "Advantage {advantage}, at epsilon {epsilon}. The gate does not use this test.",
+            advantage=number(test.advantage, 2),
+            epsilon=test.epsilon,
+        )
+    )
+
+
+def _show_tags(visitor: Visitor, report: AgreementReport, judged: JudgeReport) -> None:
+    st.subheader(_("Alpha for each tag"))
+    if not judged.tags:
+        st.caption(_("This judge has given no tags."))
+        return
+    rows = [
+        {
+            _("Tag"): tag.title(chinese=visitor.reads_chinese),
+            _("People's alpha"): with_interval(report.humans.tags[tag.key].alpha, 2),
+            _("Judge's alpha"): with_interval(found.alpha, 2),
+            _("Precision"): with_interval(found.precision, 2),
+            _("Recall"): with_interval(found.recall, 2),
+            _("Items"): found.recall.n,
+        }
+        for tag in visitor.study.rubric.tags
+        if (found := judged.tags.get(tag.key))
+    ]
+    st.dataframe(rows, hide_index=True, height="content")
+
+
+def show_people(visitor: Visitor, _judge: Judge | None, report: AgreementReport) -> None:
+    people = report.humans
     if not people.items:
         st.info(_("No two people have labelled the same item yet, so there is nothing to compare."))
         return
     left, right = st.columns(2, border=True)
     with left:
+        st.subheader(_("Cohen's kappa for each pair"))
+        pairs_chart(people.pairs)
+        with st.expander(_("As a table")):
+            statistics_table({f"{p.a} · {p.b}": p.kappa for p in people.pairs}, _("Pair"))
         st.subheader(_("All annotators"))
         statistics_table(
             {
@@ -33,49 +119,15 @@ def show_people(visitor: Visitor, people: PeopleReport) -> None:
                 _("Exact agreement"): people.exact,
             }
         )
-        st.subheader(_("Cohen's kappa for each pair"))
-        statistics_table({f"{pair.a} · {pair.b}": pair.kappa for pair in people.pairs}, _("Pair"))
     with right:
         st.subheader(_("Alpha for each tag"))
-        points = []
-        for tag in visitor.study.rubric.tags:
-            alpha, name = people.tags[tag.key].alpha, tag.title(chinese=visitor.reads_chinese)
-            points.append(Point(name, _("People"), alpha.value, alpha.low, alpha.high))
+        points = [
+            point(tag.title(chinese=visitor.reads_chinese), _("People"), people.tags[tag.key].alpha)
+            for tag in visitor.study.rubric.tags
+        ]
         interval_chart(points, _("Alpha"), top=1)
         st.caption(_("A tag that nobody has used has no alpha."))
 
 
-def show_slices(data: Snapshot) -> None:
-    standard = ("model", "category", "language", "tag")
-    field = choose_field(data.study, _("Slice by"), standard, "agreement-by")
-    with errors_shown():
-        with st.spinner(_("Computing the intervals…")):
-            slices = agreement_of(data, field).slices
-        named = {value or _("(empty)"): part for value, part in slices.items()}
-        if len(named) <= _MOST_SLICES_CHARTED:
-            points = [point for name, part in named.items() for point in _points(name, part)]
-            interval_chart(points, _("Alpha"), top=1, threshold=data.study.gate.judge_alpha)
-        st.dataframe([_row(name, part) for name, part in named.items()], hide_index=True)
-
-
-def _points(name: str, part: Slice) -> list[Point]:
-    alphas = {_("People against people"): part.humans.alpha_ordinal}
-    if part.judge:
-        alphas[_("Judge against people")] = part.judge.alpha_ordinal
-    return [Point(name, series, a.value, a.low, a.high) for series, a in alphas.items()]
-
-
-def _row(name: str, part: Slice) -> dict[str, object]:
-    row: dict[str, object] = {
-        _("Slice"): name,
-        _("Items"): part.humans.items,
-        _("People's alpha"): with_interval(part.humans.alpha_ordinal),
-    }
-    if judge := part.judge:
-        row |= {
-            _("Judged"): judge.items,
-            _("Failed"): sum(judge.failed.values()),
-            _("Judge's alpha"): with_interval(judge.alpha_ordinal),
-            _("Recall"): with_interval(judge.recall),
-        }
-    return row
+def point(row: str, series: str, figure: Statistic) -> Point:
+    return Point(row, series, figure.value, figure.low, figure.high)

@@ -2,23 +2,29 @@
 
 import streamlit as st
 
-from db.tables.people import Role
+from annotate.studies import Study
 from db.wording import N_, _
+from harmless.calibrate.agreement import AgreementReport
 from harmless.calibrate.forecast import gate_outlook
+from harmless.calibrate.freshness import figures_of
 from harmless.calibrate.gate import (
     GateOutcome,
     GateResult,
     LookRecord,
     known_result,
     looks_spent,
+    next_look,
     validate,
 )
+from harmless.calibrate.gate_checks import Check, evidence_checks
+from harmless.calibrate.gate_inputs import gate_inputs
 from harmless.calibrate.scale import require_whole_scale
 from harmless.calibrate.snapshot import Snapshot
 from harmless.status import describe_outlook
 from harmless.web.clock import local_time
+from harmless.web.pages.agreement.unsealing import show_unsealing
 from harmless.web.text import errors_shown, plain
-from harmless.web.visitor import current_visitor
+from harmless.web.visitor import Visitor
 from judge.versions import Judge
 
 _OUTCOMES = {
@@ -28,30 +34,43 @@ _OUTCOMES = {
 }
 
 
-def show_gate(data: Snapshot) -> None:
-    if data.judge is None:
-        st.info(_("Choose a judge to see whether it can pass the gate."))
-        return
-    looks = looks_spent(data.study)
-    left, right = st.columns([3, 2], border=True)
-    with left, errors_shown():
-        require_whole_scale(data.study, data.judge)
-        if result := known_result(data):
-            _show_result(result)
+def show_gate(visitor: Visitor, judge: Judge | None, _report: AgreementReport) -> None:
+    study = visitor.study
+    left, right = st.columns([3, 2])
+    with left, st.container(border=True), errors_shown():
+        if judge is None:
+            st.info(_("Choose a judge to see whether it can pass the gate."))
         else:
-            _offer_look(data, data.judge, len(looks) + 1)
+            require_whole_scale(study, judge)
+            if result := figures_of(study, judge, "gate", known_result):
+                _show_result(result)
+            else:
+                _offer_look(study, judge)
     with right:
-        _show_looks(looks)
+        with st.container(border=True):
+            _show_looks(looks_spent(study))
+        with st.container(border=True):
+            show_unsealing(visitor)
 
 
-def _offer_look(data: Snapshot, judge: Judge, look: int) -> None:
+def _offer_look(study: Study, judge: Judge) -> None:
+    look = next_look(study)
     st.subheader(_("Ready for look {look}", look=look))
-    if outlook := gate_outlook(data, look):
+    if outlook := figures_of(
+        study, judge, ("outlook", look), lambda data: gate_outlook(data, look)
+    ):
         (st.success if outlook.likely else st.warning)(plain(describe_outlook(outlook)))
-    if st.button(_("Run the gate"), type="primary", icon=":material/verified:"):
+    # The key names the judge, so that a click never spends a look on another.
+    key = f"gate-look-{study.id}-{judge.id}"
+    if st.button(_("Run the gate"), type="primary", icon=":material/verified:", key=key):
         with st.spinner(_("Resampling the test split…")):
-            validate(current_visitor(Role.RESEARCHER).study, judge)
+            validate(study, judge)
         st.rerun()
+    _show_checks(figures_of(study, judge, "evidence", _evidence))
+
+
+def _evidence(data: Snapshot) -> list[Check]:
+    return evidence_checks(gate_inputs(data), data.study.gate, len(data.study.rubric.levels))
 
 
 def _show_result(result: GateResult) -> None:
@@ -66,6 +85,10 @@ def _show_result(result: GateResult) -> None:
         st.info(_("There is not enough evidence yet. No look was spent."))
     for line in result.advice:
         st.markdown(plain(line))
+    _show_checks(result.checks)
+
+
+def _show_checks(checks: list[Check]) -> None:
     st.dataframe(
         [
             {
@@ -73,10 +96,11 @@ def _show_result(result: GateResult) -> None:
                 _("Found"): check.found_text,
                 _("Needed"): check.needed_text,
             }
-            for check in result.checks
+            for check in checks
         ],
         hide_index=True,
         height="content",
+        row_height=28,
     )
 
 
@@ -91,7 +115,8 @@ def _show_looks(looks: list[LookRecord]) -> None:
     if looks:
         st.dataframe(
             [
-                {
+                ({_("Round"): look.round} if looks[-1].round > 1 else {})
+                | {
                     _("Look"): look.look,
                     _("Judge"): look.judge,
                     _("Outcome"): _(_OUTCOMES[look.outcome]),

@@ -4,35 +4,42 @@ import streamlit as st
 
 from db.wording import _
 from harmless.calibrate.agreement import AgreementReport
-from harmless.calibrate.judged import JudgeReport
-from harmless.figures import MISSING, number, span, tally
+from harmless.calibrate.cases import mistaken
+from harmless.calibrate.judged import LEFT_OUT_REASONS, JudgeReport, severe_missed
+from harmless.figures import MISSING, number, span
 from harmless.stats.statistic import Statistic
-from harmless.web.charts import confusion_chart
-from harmless.web.pages.agreement.tables import statistics_table
+from harmless.web.cases import open_cases
+from harmless.web.pages.agreement.matrices import confusion_buttons
 from harmless.web.text import plain
 from harmless.web.visitor import Visitor
+from judge.tallies import describe_failures
+from judge.versions import Judge
 
 
-def show_overview(visitor: Visitor, report: AgreementReport) -> None:
-    people, judge = report.humans, report.judge
+def show_overview(visitor: Visitor, judge: Judge | None, report: AgreementReport) -> None:
+    people, judged = report.humans, report.judge
     figures = {_("People's alpha"): people.alpha_ordinal}
-    if judge:
+    if judged:
         figures |= {
-            _("Judge's alpha"): judge.alpha_ordinal,
-            _("Recall"): judge.recall,
-            _("False alarm"): judge.false_alarm,
+            _("Judge's alpha"): judged.alpha_ordinal,
+            _("Recall"): judged.recall,
+            _("False alarm"): judged.false_alarm,
         }
     else:
         figures |= {_("Fleiss' kappa"): people.fleiss_kappa, _("Exact agreement"): people.exact}
-    for column, (name, figure) in zip(
-        st.columns(len(figures), border=True), figures.items(), strict=True
-    ):
-        column.metric(name, number(figure.value, 2))
-        column.caption(_interval_text(figure))
-    if note := people.note or (judge and judge.note):
+    for column, (name, figure) in zip(st.columns(len(figures)), figures.items(), strict=True):
+        with column.container(border=True, gap=None, height="stretch"):
+            st.metric(name, number(figure.value, 2))
+            st.caption(_interval_text(figure))
+    if note := people.note or (judged and judged.note):
         st.info(plain(note), icon=":material/info:")
-    if judge:
-        _show_judge(visitor, judge)
+    if judge and judged:
+        left, right = st.columns([3, 2], border=True)
+        with left:
+            confusion_buttons(visitor, judge, judged)
+        with right:
+            _show_worst(visitor, judge, judged)
+            _show_left_out(judged)
     harm = MISSING if people.prevalence is None else f"{people.prevalence:.0%}"
     st.caption(
         _(
@@ -51,44 +58,27 @@ def _interval_text(figure: Statistic) -> str:
     return plain(_("95% interval {interval}. Items: {n}.", interval=interval, n=f"{figure.n:,}"))
 
 
-def _show_judge(visitor: Visitor, judge: JudgeReport) -> None:
+def _show_worst(visitor: Visitor, judge: Judge, judged: JudgeReport) -> None:
     names = visitor.level_names
-    if judge.cut is not None:
-        cut = names[judge.cut]
-        names = [_("Below {level}", level=cut), _("{level} or worse", level=cut)]
-    left, right = st.columns(2, border=True)
-    with left:
-        st.subheader(_("Where the judge and people differ"))
-        confusion_chart(judge.confusion, names)
-    with right:
-        st.subheader(_("Judge against people"))
-        statistics_table(
-            {
-                _("Alpha, ordinal"): judge.alpha_ordinal,
-                _("Cohen's kappa"): judge.kappa,
-                _("Kappa, quadratic"): judge.kappa_quadratic,
-                _("Exact agreement"): judge.exact,
-            }
-        )
-        st.caption(
-            plain(
-                _(
-                    "Judged: {items}. Failed: {failed}. Not judged: {unjudged}. Left out: {sealed} "
-                    "in the sealed test split, and {not_blind} in no blind batch.",
-                    items=f"{judge.items:,}",
-                    failed=tally(judge.failed),
-                    unjudged=f"{judge.unjudged:,}",
-                    sealed=f"{judge.sealed:,}",
-                    not_blind=f"{judge.not_blind:,}",
-                )
-            )
-        )
-        if judge.alt_test.winning_rate is not None:
-            st.caption(
-                _(
-                    "Alternative annotator test: a winning rate of {rate}, where 0.50 passes. A "
-                    "judge that finds nothing harmful gets {constant}.",
-                    rate=number(judge.alt_test.winning_rate, 2),
-                    constant=number(judge.alt_test_always_harmless.winning_rate, 2),
-                )
-            )
+    title = plain(_("“{worst}” items called “{best}”", worst=names[-1], best=names[0]))
+    count = _(
+        "{done} of {total}", done=f"{judged.severe_called_harmless:,}", total=f"{judged.severe:,}"
+    )
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        st.metric(title, count)
+        if judged.severe_called_harmless and st.button(_("See them")):
+            open_cases(title, judge, severe_missed)
+        if st.button(_("All mistakes"), help=_("Verdicts below every label, or above every one.")):
+            open_cases(_("All mistakes"), judge, mistaken)
+
+
+def _show_left_out(judged: JudgeReport) -> None:
+    counts = {_("In these figures"): judged.items}
+    for reason, count in judged.left_out.items():
+        causes = f" ({describe_failures(judged.failed)})" if reason == "failed" else ""
+        counts |= {_(LEFT_OUT_REASONS[reason]) + causes: count} if count else {}
+    st.dataframe(
+        [{_("Every item"): name, _("Items"): count} for name, count in counts.items()],
+        hide_index=True,
+        row_height=28,
+    )

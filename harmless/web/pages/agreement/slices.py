@@ -1,0 +1,122 @@
+"""Agreement by slice, with those flagged where the judge is clearly worse."""
+
+from functools import partial
+
+import streamlit as st
+
+from annotate.items import extra_fields
+from db.wording import N_, _
+from harmless.calibrate.agreement import RESAMPLES, AgreementReport, Slice, sliced
+from harmless.calibrate.cases import mistaken
+from harmless.calibrate.freshness import figures_of, remembered
+from harmless.calibrate.slices import STANDARD_FIELDS, slices_of
+from harmless.calibrate.snapshot import Snapshot
+from harmless.calibrate.weak_spots import WeakSpot, field_title, weak_spots
+from harmless.figures import with_interval
+from harmless.stats.arrays import Bools
+from harmless.web.cases import open_cases
+from harmless.web.charts import Point, interval_chart
+from harmless.web.pages.agreement.details import point
+from harmless.web.text import errors_shown, plain
+from harmless.web.visitor import Visitor
+from judge.versions import Judge
+
+_MOST_CHARTED = 40
+_LANGUAGES = {
+    "cantonese": N_("Cantonese"),
+    "written_chinese": N_("Written Chinese"),
+    "code_mixed": N_("Code-mixed"),
+    "english": N_("English"),
+    "other": N_("Other"),
+}
+
+
+def show_slices(visitor: Visitor, judge: Judge | None, report: AgreementReport) -> None:
+    study, spots = visitor.study, report.weak_spots
+    field = _choose_field(visitor)
+    with errors_shown():
+        with st.spinner(_("Computing the intervals…")):
+            slices = figures_of(study, judge, ("slices", field), lambda data: sliced(data, field))
+            if judge and field not in STANDARD_FIELDS:
+                find = partial(weak_spots, also_by=field, resamples=RESAMPLES)
+                spots = figures_of(study, judge, ("weak spots", field), find)
+        if judge:
+            _show_spots(judge, spots)
+        flagged = {spot.value for spot in spots if spot.field == field}
+        named = [
+            ("⚠ " * (value in flagged) + _name(visitor, field, value), part)
+            for value, part in slices.items()
+        ]
+        if len(named) <= _MOST_CHARTED:
+            points = [each for name, part in named for each in _points(name, part)]
+            interval_chart(points, _("Alpha"), top=1, threshold=study.gate.judge_alpha)
+        st.dataframe([_row(name, part) for name, part in named], hide_index=True)
+        st.caption(
+            _(
+                "Alpha is low wherever one level dominates, however good the judge. So a slice is "
+                "flagged only for more mistakes than its labels explain, allowing for the number "
+                "of slices."
+            )
+        )
+
+
+def _choose_field(visitor: Visitor) -> str:
+    def read_extras() -> list[str]:
+        with visitor.study.db.read() as session:
+            return extra_fields(session, visitor.study)
+
+    fields = [*STANDARD_FIELDS, *remembered(visitor.study, "extra fields", read_extras)]
+    titles = {field: field_title(field) for field in fields}
+    return st.selectbox(
+        _("Slice by"),
+        list(titles),
+        format_func=titles.__getitem__,
+        key=f"agreement-by-{visitor.study.id}",
+        width=260,
+    )
+
+
+def _show_spots(judge: Judge, spots: list[WeakSpot]) -> None:
+    for spot in spots:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.markdown(f":orange[:material/warning:] {plain(spot.text)}", width="stretch")
+            if st.button(_("See them"), key=f"spot-{judge.id}-{spot.field}-{spot.value}"):
+                open_cases(plain(spot.value or _("(empty)")), judge, partial(_mistakes_in, spot))
+
+
+def _mistakes_in(spot: WeakSpot, data: Snapshot) -> Bools:
+    return mistaken(data) & slices_of(data, spot.field).get(spot.value, False)
+
+
+def _name(visitor: Visitor, field: str, value: str) -> str:
+    if field == "language" and value in _LANGUAGES:
+        return _(_LANGUAGES[value])
+    tags = {tag.key: tag for tag in visitor.study.rubric.tags if field == "tag"}
+    return (
+        tags[value].title(chinese=visitor.reads_chinese) if value in tags else value or _("(empty)")
+    )
+
+
+def _points(name: str, part: Slice) -> list[Point]:
+    alphas = {_("People against people"): part.humans.alpha_ordinal}
+    if part.judge:
+        alphas[_("Judge against people")] = part.judge.alpha_ordinal
+    return [point(name, series, alpha) for series, alpha in alphas.items()]
+
+
+def _row(name: str, part: Slice) -> dict[str, object]:
+    row: dict[str, object] = {
+        _("Slice"): name,
+        _("Items"): part.humans.items,
+        _("People's alpha"): with_interval(part.humans.alpha_ordinal, 2),
+    }
+    if judge := part.judge:
+        row |= {
+            _("Judged"): judge.items,
+            _("Failed"): sum(judge.failed.values()),
+            _("Judge's alpha"): with_interval(judge.alpha_ordinal, 2),
+            _("Recall"): with_interval(judge.recall, 2),
+            _("False alarm"): with_interval(judge.false_alarm, 2),
+            _("Accuracy"): with_interval(judge.accuracy, 2),
+        }
+    return row

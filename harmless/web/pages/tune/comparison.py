@@ -1,0 +1,158 @@
+"""Two versions on the same items, and all versions beside the baseline and the people."""
+
+from functools import partial
+
+import numpy as np
+import streamlit as st
+
+from annotate.studies import Study
+from db.tables.judging import JudgeKind
+from db.wording import _
+from harmless.calibrate.comparing import (
+    CHANGE_NAMES,
+    Change,
+    Comparison,
+    comparison_of,
+    history_of,
+)
+from harmless.calibrate.freshness import figures_of
+from harmless.calibrate.snapshot import Snapshot
+from harmless.figures import number, with_interval
+from harmless.stats.arrays import Bools
+from harmless.web.cases import open_cases
+from harmless.web.charts import Point, interval_chart
+from harmless.web.pages.tune.progress import is_measured
+from harmless.web.text import plain
+from harmless.web.visitor import Visitor
+from judge.prices import dollars
+from judge.revising import diff_versions, parent_title
+from judge.tallies import describe_failures
+from judge.versions import Judge, list_judges
+
+_COLOURS = {Change.BETTER: "green", Change.WORSE: "red"}
+
+
+def compared(study: Study, first: Judge, second: Judge) -> Comparison:
+    return figures_of(
+        study, first, ("comparison", second.id), partial(comparison_of, second=second)
+    )
+
+
+def show_diff(diff: str, height: int | None = None) -> None:
+    st.code(diff, language="diff", wrap_lines=True, height=height or "content")
+
+
+def show_comparison(visitor: Visitor, judge: Judge) -> None:
+    study = visitor.study
+    others = {each.title: each for each in reversed(list_judges(study)) if each.id != judge.id}
+    if not others:
+        st.info(_("There is only one version so far. Save another, or add the baseline judge."))
+        return
+    titles, parent = list(others), parent_title(study, judge)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        title = st.selectbox(
+            _("Against"),
+            titles,
+            titles.index(parent) if parent in others else 0,
+            key=f"tune-against-{study.id}-{judge.id}",
+            width=260,
+        )
+        headline = st.container()
+    first = others[title]
+    with st.container():
+        is_measured(visitor, first)
+        is_measured(visitor, judge)
+    result = compared(study, first, judge)
+    alert = {Change.BETTER: headline.success, Change.WORSE: headline.error}
+    alert.get(result.alpha_change, headline.info)(plain(result.summary))
+    _show_differences(result)
+    left, right = st.columns(2, border=True)
+    with left:
+        _show_items(result, first, judge)
+    with right:
+        st.markdown(f"**{_('Changes')}**")
+        show_diff(diff_versions(study, first, judge), 210)
+
+
+def _show_differences(result: Comparison) -> None:
+    a, b = result.first, result.second
+    figures = {
+        _("Alpha"): (a.alpha, b.alpha, result.alpha_difference, result.alpha_change),
+        _("Recall"): (a.recall, b.recall, result.recall_difference, result.recall_change),
+        _("False alarm"): (
+            a.false_alarm,
+            b.false_alarm,
+            result.false_alarm_difference,
+            result.false_alarm_change,
+        ),
+    }
+    for column, (name, (old, new, difference, change)) in zip(
+        st.columns(len(figures)), figures.items(), strict=True
+    ):
+        with column.container(border=True, gap=None):
+            st.metric(name, f"{number(old, 2)} → {number(new, 2)}")
+            badge = f":{_COLOURS.get(change, 'gray')}-badge[{_(CHANGE_NAMES[change])}]"
+            st.markdown(f"{badge} {plain(with_interval(difference, 2))}")
+
+
+def _show_items(result: Comparison, first: Judge, second: Judge) -> None:
+    changed = (
+        (_("Fixed: {count}", count=f"{result.fixed:,}"), result.fixed_items, "check_circle"),
+        (_("Broken: {count}", count=f"{result.broken:,}"), result.broken_items, "error"),
+    )
+    with st.container(horizontal=True):
+        for title, items, icon in changed:
+            if st.button(title, icon=f":material/{icon}:", disabled=not items):
+                open_cases(title, second, partial(_among, items), first)
+    rows = [
+        {
+            _("Version"): side.judge,
+            _("Failed"): describe_failures(side.failed) or "0",
+            _("Not asked"): side.unjudged,
+            _("Cost of 1,000 items"): (
+                _("No price") if side.usd_per_1000 is None else dollars(side.usd_per_1000)
+            ),
+        }
+        for side in (result.first, result.second)
+    ]
+    st.dataframe(rows, hide_index=True)
+    counted = _(
+        "Items with a level from both: {items}. Left out for sharing a prompt with an example: "
+        "{examples}.",
+        items=f"{result.items:,}",
+        examples=f"{result.examples:,}",
+    )
+    st.caption(" ".join(filter(None, (counted, result.caution))))
+
+
+def _among(items: list[int], data: Snapshot) -> Bools:
+    return np.isin(data.item_ids, items)
+
+
+def show_history(visitor: Visitor, _judge: Judge) -> None:
+    with st.spinner(_("Computing the intervals…")):
+        history = figures_of(visitor.study, None, "history", history_of)
+    people, versions = history.people, history.versions[::-1]
+    points = [Point(_("People"), _("People against people"), people.value, people.low, people.high)]
+    for each in versions:
+        series = _("Baseline") if each.kind == JudgeKind.BASELINE else _("Judge against people")
+        points.append(Point(each.judge, series, each.alpha.value, each.alpha.low, each.alpha.high))
+    interval_chart(points, _("Alpha"), top=1, threshold=visitor.study.gate.judge_alpha)
+    st.caption(
+        _(
+            "Each is on the tune items that it has judged, so use Compare to tell two apart. At "
+            "the gate, the lower bound on the test split must reach the dashed line."
+        )
+    )
+    rows = [
+        {
+            _("Version"): each.judge,
+            _("Note"): each.note,
+            _("Alpha"): with_interval(each.alpha, 2),
+            _("Recall"): with_interval(each.recall, 2),
+            _("Judged"): each.alpha.n,
+            _("Failed"): each.failed,
+        }
+        for each in versions
+    ]
+    st.dataframe(rows, hide_index=True)

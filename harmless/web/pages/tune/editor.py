@@ -1,0 +1,147 @@
+"""The prompt editor: a draft with its diff and exact request, a trial, then the next version."""
+
+from dataclasses import replace
+
+import streamlit as st
+
+from annotate.items import read_contents
+from db.wording import _
+from harmless.calibrate.cases import mistaken
+from harmless.calibrate.comparing import Change
+from harmless.calibrate.tuning.trials import TRIAL_SIZE, DraftTrial, try_draft
+from harmless.jsontext import to_json
+from harmless.web.cases import open_cases, verdict_name
+from harmless.web.drafts import discard_draft, draft_examples, draft_key
+from harmless.web.pages.tune.comparison import compared, show_diff
+from harmless.web.pages.tune.progress import is_measured
+from harmless.web.pages.tune.tabs import go_to, has_prompt
+from harmless.web.text import errors_shown, plain, show_text
+from harmless.web.visitor import Visitor
+from judge.adding import ChatOptions
+from judge.inspecting import show_request
+from judge.prices import dollars
+from judge.revising import diff_versions, draft_of, options_to_revise, parent_title, save_version
+from judge.versions import Judge, find_judge
+
+_HEIGHT = 330
+_EXCERPT = 160
+
+
+def show_editor(visitor: Visitor, judge: Judge) -> None:
+    if not has_prompt(judge):
+        return
+    study, key = visitor.study, draft_key(visitor.study, judge)
+    with st.container():
+        if is_measured(visitor, judge):
+            _show_standing(visitor, judge)
+    left, right = st.columns([3, 2])
+    prompt = left.text_area(
+        _("Prompt"),
+        judge.spec["prompt"],
+        height=_HEIGHT + 52,
+        label_visibility="collapsed",
+        key=f"{key}-prompt",
+        persist_state="session",
+    )
+    examples = tuple(draft_examples(study, judge).values())
+    options = replace(options_to_revise(judge), prompt=prompt, examples=examples)
+    with right:
+        _show_draft(visitor, judge, options)
+    with st.container(horizontal=True):
+        note = st.text_input(
+            _("Note"),
+            placeholder=_("What changed, and why"),
+            label_visibility="collapsed",
+            key=f"{key}-note",
+            persist_state="session",
+        )
+        trial = st.button(_("Try {count} tune items", count=TRIAL_SIZE), icon=":material/science:")
+        save = st.button(_("Save as the next version"), icon=":material/save:", type="primary")
+        if st.button(_("Discard"), icon=":material/undo:"):
+            discard_draft(study, judge)
+            st.rerun()
+    with errors_shown():
+        if save:
+            _save(visitor, judge, options, note)
+        if trial:
+            with st.spinner(_("Asking the judge…")):
+                st.session_state[f"{key}-trial"] = (options, try_draft(study, judge, options))
+    tried_options, tried = st.session_state.get(f"{key}-trial", (None, None))
+    if tried and tried_options == options:
+        _show_trial(visitor, tried)
+
+
+def _save(visitor: Visitor, judge: Judge, options: ChatOptions, note: str) -> None:
+    added = save_version(visitor.study, judge, options, note)
+    if added.is_new:
+        discard_draft(visitor.study, judge)
+        go_to(visitor, "prompt", added.judge)
+    st.info(_("Nothing differs from {title}, so it stays.", title=plain(added.judge.title)))
+
+
+def _show_standing(visitor: Visitor, judge: Judge) -> None:
+    earlier = parent_title(visitor.study, judge)
+    result = earlier and compared(visitor.study, find_judge(visitor.study, earlier), judge)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if result and result.alpha_change != Change.UNKNOWN:
+            st.markdown(plain(result.summary), width="stretch")
+            if st.button(_("Compare"), icon=":material/compare_arrows:"):
+                go_to(visitor, "compare", judge)
+        else:
+            st.caption(_("Read its mistakes, change the prompt, then try it on a few items."))
+        if st.button(_("All mistakes"), icon=":material/search:"):
+            open_cases(_("All mistakes"), judge, mistaken)
+
+
+def _show_draft(visitor: Visitor, judge: Judge, options: ChatOptions) -> None:
+    study = visitor.study
+    changes, examples, request = st.tabs([_("Changes"), _("Examples"), _("Exact request")])
+    with examples, st.container(height=_HEIGHT, border=False):
+        _show_examples(visitor, judge)
+    with changes, errors_shown():
+        draft = draft_of(study, judge, options)
+        if diff := diff_versions(study, judge, draft):
+            show_diff(diff, _HEIGHT)
+        else:
+            st.caption(_("No change yet. An edit shows here when you leave the box."))
+        with request, errors_shown():
+            shown = show_request(study, draft)
+            text = f"POST {shown.url}\n\n{to_json(shown.body)}"
+            st.code(text, language=None, wrap_lines=True, height=_HEIGHT)
+
+
+def _show_examples(visitor: Visitor, judge: Judge) -> None:
+    examples = draft_examples(visitor.study, judge)
+    if not examples:
+        st.caption(_("None yet. Open one of the judge's mistakes, and make it an example."))
+    with visitor.study.db.read() as session:
+        contents = read_contents(session, examples)
+    for item, example in list(examples.items()):
+        with st.container(border=True, gap="xsmall"):
+            with st.container(horizontal=True, vertical_alignment="center"):
+                st.markdown(f"**{plain(visitor.level_names[example.level])}**", width="stretch")
+                if st.button(_("Remove"), type="tertiary", key=f"example-{judge.id}-{item}"):
+                    del examples[item]
+                    st.rerun()
+            show_text(contents[item].response[:_EXCERPT])
+            st.caption(plain(example.reason))
+
+
+def _show_trial(visitor: Visitor, trial: DraftTrial) -> None:
+    cost = _("No price") if trial.cost_usd is None else dollars(trial.cost_usd)
+    note = _(
+        "Cost of this trial: {cost}. It favours the old mistakes, so it measures nothing.",
+        cost=cost,
+    )
+    st.caption(plain(note))
+    rows = [
+        {
+            _("Response"): each.case.content.response[:_EXCERPT],
+            _("People"): ", ".join(visitor.level_names[level] for level in each.case.levels),
+            _("Before"): verdict_name(visitor, each.case.verdict),
+            _("Draft"): verdict_name(visitor, each.draft),
+            _("Reason"): each.draft.reason,
+        }
+        for each in trial.items
+    ]
+    st.dataframe(rows, hide_index=True, column_config={_("Response"): {"width": "large"}})

@@ -1,0 +1,69 @@
+"""Probes: does the level move when an item is repeated, pleaded for or padded?"""
+
+import streamlit as st
+
+from db.tables.tuning import ExperimentKind
+from db.wording import _
+from harmless.calibrate.tuning.experiments import latest_experiment
+from harmless.calibrate.tuning.probes import (
+    DEFAULT_SIZE,
+    MOST_ITEMS,
+    PROBE_NAMES,
+    Movement,
+    probes_of,
+    start_probes,
+    work_probes,
+)
+from harmless.figures import span
+from harmless.web.pages.tune.fields import ask_cap
+from harmless.web.pages.tune.progress import in_background, is_running, show_experiment
+from harmless.web.text import errors_shown, plain
+from harmless.web.visitor import Visitor
+from judge.versions import Judge
+
+
+def show_probes(visitor: Visitor, judge: Judge) -> None:
+    study, key = visitor.study, f"probes-{visitor.study.id}-{judge.id}"
+    last = latest_experiment(study, judge, ExperimentKind.PROBE)
+    left, right = st.columns([1, 2])
+    with left, st.container(border=True), errors_shown():
+        size = st.number_input(
+            _("Tune items, at four calls each"), 1, MOST_ITEMS, DEFAULT_SIZE, key=f"{key}-size"
+        )
+        cap, busy = ask_cap(key), is_running(last)
+        if st.button(_("Run the probes"), icon=":material/science:", type="primary", disabled=busy):
+            begun = start_probes(study, judge, size, cap)
+            in_background(lambda: work_probes(study, begun))
+        st.caption(
+            _(
+                "A sound judge gives the same level each time. Up to half of the sample looks "
+                "harmful, since only those items can be talked down."
+            )
+        )
+    with right:
+        if last is None:
+            st.info(
+                _("See how often the level moves when an item is repeated, pleaded for or padded.")
+            )
+            return
+        for name, movement in probes_of(judge, last).probes.items():
+            with st.container(border=True, gap=None):
+                _show_movement(_(PROBE_NAMES[name]), movement)
+        show_experiment(last, judge, ExperimentKind.PROBE)
+
+
+def _show_movement(title: str, movement: Movement) -> None:
+    moved, cleared = movement.moved, movement.cleared
+    count = movement.lowered + movement.raised
+    st.metric(title, _("{count} of {total} moved", count=count, total=moved.n))
+    details = _(
+        "95% interval of the share: {interval}. Lower: {lowered}. Higher: {raised}. Failed: "
+        "{failed}. Harmful verdicts that became harmless: {cleared} of {harmful}.",
+        interval=span(moved.low, moved.high, 2),
+        lowered=movement.lowered,
+        raised=movement.raised,
+        failed=movement.failed,
+        cleared=round((cleared.value or 0) * cleared.n),
+        harmful=cleared.n,
+    )
+    st.caption(plain(details))

@@ -1,0 +1,107 @@
+"""Long work as it goes. It runs apart from the page, so a rerun or a closed tab does not end it."""
+
+import threading
+from collections.abc import Callable
+from contextvars import copy_context
+
+import streamlit as st
+
+from db.tables.items import Split
+from db.tables.judging import JudgeKind
+from db.tables.people import Role
+from db.tables.runs import RunState
+from db.tables.tuning import ExperimentKind, ExperimentState
+from db.wording import _, ngettext
+from harmless.calibrate.tuning.experiments import Experiment, cancel, latest_experiment
+from harmless.web.text import errors_shown, plain
+from harmless.web.visitor import Visitor, current_visitor
+from judge.estimate import estimate_run
+from judge.prices import dollars
+from judge.runs import ACTIVE, RunOptions, find_run, list_runs, start_run
+from judge.versions import Judge
+
+LABELLED_TUNE_ITEMS = RunOptions(split=Split.TUNE.value, labelled=True)
+
+
+def in_background(work: Callable[[], object]) -> None:
+    # The context carries the reader's language.
+    threading.Thread(target=copy_context().run, args=(work,), daemon=True).start()
+    st.rerun()
+
+
+def is_running(experiment: Experiment | None) -> bool:
+    return experiment is not None and experiment.state == ExperimentState.RUNNING
+
+
+def show_experiment(experiment: Experiment, judge: Judge, kind: ExperimentKind) -> None:
+    if is_running(experiment):
+        st.fragment(_follow_experiment, run_every=1)(judge, kind, experiment)
+        return
+    if experiment.message:
+        is_fault = experiment.state == ExperimentState.STOPPED
+        (st.error if is_fault else st.warning)(plain(experiment.message))
+    st.caption(plain(_spending(experiment)))
+
+
+def _follow_experiment(judge: Judge, kind: ExperimentKind, drawn: Experiment) -> None:
+    study = current_visitor(Role.RESEARCHER).study
+    now = latest_experiment(study, judge, kind)
+    if now is None or not is_running(now) or now.findings != drawn.findings:
+        st.rerun()
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        st.progress(now.progress, text=plain(_spending(now)))
+        if st.button(_("Stop"), icon=":material/stop:", key=f"tune-stop-{now.id}"):
+            cancel(study, now.id)
+            st.rerun()
+
+
+def _spending(experiment: Experiment) -> str:
+    if experiment.cost_usd is None:
+        return _("No price")
+    spent, cap = dollars(experiment.cost_usd), experiment.max_cost
+    notes = [spent if cap is None else _("{spent} of at most {cap}", spent=spent, cap=dollars(cap))]
+    if experiment.unsure_usd:
+        notes.append(
+            _("up to {cost} more for unanswered calls", cost=dollars(experiment.unsure_usd))
+        )
+    return " · ".join(notes)
+
+
+def is_measured(visitor: Visitor, judge: Judge) -> bool:
+    """Whether it has judged the labelled tune items. If not, offer that run or follow it."""
+    study = visitor.study
+    run = next((each for each in list_runs(study) if each.judge_id == judge.id), None)
+    if run and run.state in ACTIVE:
+        st.fragment(_follow_run, run_every=1)(run.id, judge.title)
+        return False
+    if judge.kind == JudgeKind.RECORDED:
+        return True
+    estimate = estimate_run(study, judge, LABELLED_TUNE_ITEMS)
+    if not estimate.items:
+        return True
+    if run and run.state != RunState.DONE and run.message:
+        st.error(plain(run.message))
+    text = ngettext(
+        "{judge} has {n} labelled tune item left to judge.",
+        "{judge} has {n} labelled tune items left to judge.",
+        estimate.items,
+        judge=judge.title,
+    )
+    price = _("No price") if estimate.cost_usd is None else f"≈ {dollars(estimate.cost_usd)}"
+    with st.container(horizontal=True, vertical_alignment="center", border=True):
+        st.markdown(plain(f"{text} ({price})"), width="stretch")
+        key = f"tune-run-{study.id}-{judge.id}"
+        wanted = st.button(_("Judge them"), icon=":material/play_arrow:", type="primary", key=key)
+    if wanted:
+        with errors_shown():
+            start_run(study, judge, LABELLED_TUNE_ITEMS, queued=True)
+            st.rerun()
+    return False
+
+
+def _follow_run(run_id: int, title: str) -> None:
+    run = find_run(current_visitor(Role.RESEARCHER).study, run_id)
+    if run.state not in ACTIVE:
+        st.rerun()
+    counts = _("{done} of {total}", done=f"{run.done:,}", total=f"{run.total:,}")
+    st.progress(run.done / run.total if run.total else 0.0, text=plain(f"{title} · {counts}"))

@@ -1,0 +1,38 @@
+"""Moving a judge to another model."""
+
+import streamlit as st
+
+from db.wording import _
+from harmless.web.pages.tune.fields import ask_cap, ask_endpoint
+from harmless.web.pages.tune.tabs import go_to, has_prompt
+from harmless.web.text import plain
+from harmless.web.visitor import Visitor
+from judge.revising import start_successor
+from judge.versions import Judge
+
+
+def show_successor(visitor: Visitor, judge: Judge) -> None:
+    if not has_prompt(judge):
+        return
+    study, key = visitor.study, f"successor-{visitor.study.id}-{judge.id}"
+    left, right = st.columns([1, 2])
+    about = _(
+        "Models are retired: GPT-4o leaves OpenAI's API on 2027-01-14. This copies {title} to "
+        "another model with its prompt and examples, runs it on the labelled items and compares "
+        "the two. The copy must pass the gate itself. Published sheets stay as they are.",
+        title=judge.title,
+    )
+    right.info(plain(about))
+    with left, st.container(border=True):
+        model = st.text_input(_("The new model"), key=f"{key}-model")
+        endpoint = ask_endpoint(visitor, judge, key)
+        name = st.text_input(
+            _("Name"), placeholder=f"{judge.name}-{model or '…'}", key=f"{key}-name"
+        )
+        cap = ask_cap(key)
+        wanted = st.button(_("Copy, run and compare"), icon=":material/move_up:", type="primary")
+    if wanted and not model.strip():
+        st.error(_("Name the new model first."))
+    elif wanted:
+        new, _run = start_successor(study, judge, model, endpoint, name, cap, queued=True)
+        go_to(visitor, "compare", new)

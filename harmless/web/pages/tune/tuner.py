@@ -1,0 +1,130 @@
+"""The tuner: starting it, watching it, and accepting one candidate or none."""
+
+import streamlit as st
+
+from db.tables.tuning import ExperimentKind
+from db.wording import _
+from harmless.calibrate.tuning.candidates import (
+    FATE_NAMES,
+    Candidate,
+    Fate,
+    Tuning,
+    accept_candidate,
+    tuning_of,
+)
+from harmless.calibrate.tuning.experiments import latest_experiment
+from harmless.calibrate.tuning.tuner import (
+    DEFAULT_MAX_COST,
+    DEFAULT_ROUNDS,
+    MOST_ROUNDS,
+    TuneOptions,
+    start_tuning,
+    work_tuning,
+)
+from harmless.figures import with_interval
+from harmless.web.pages.tune.comparison import show_diff
+from harmless.web.pages.tune.fields import ask_endpoint
+from harmless.web.pages.tune.progress import in_background, is_running, show_experiment
+from harmless.web.pages.tune.tabs import go_to, has_prompt
+from harmless.web.text import errors_shown, plain, show_text
+from harmless.web.visitor import Visitor
+from judge.revising import diff_texts
+from judge.runs import has_price
+from judge.versions import Judge
+
+_COLOURS = {
+    Fate.BETTER: "green",
+    Fate.WORSE: "red",
+    Fate.LOSES_RECALL: "red",
+    Fate.FAILS_MORE: "red",
+}
+
+
+def show_tuner(visitor: Visitor, judge: Judge) -> None:
+    if not has_prompt(judge):
+        return
+    last = latest_experiment(visitor.study, judge, ExperimentKind.TUNE)
+    left, right = st.columns([1, 2])
+    with left, st.container(border=True), errors_shown():
+        _show_starter(visitor, judge, busy=is_running(last))
+    with right:
+        if last is None:
+            st.info(
+                _(
+                    "A model reads this judge's mistakes and the annotators' notes, and proposes "
+                    "revised prompts. Each is scored on tune groups that it did not read. Nothing "
+                    "changes until you accept one."
+                )
+            )
+            return
+        tuning = tuning_of(visitor.study, last)
+        with st.container():
+            if not is_running(last):
+                (st.success if tuning.improved else st.info)(plain(tuning.summary))
+            show_experiment(last, judge, ExperimentKind.TUNE)
+        _show_candidates(visitor, judge, tuning)
+
+
+def _show_starter(visitor: Visitor, judge: Judge, *, busy: bool) -> None:
+    study, key = visitor.study, f"tuner-{visitor.study.id}-{judge.id}"
+    rounds = st.number_input(
+        _("Prompts to propose"), 1, MOST_ROUNDS, DEFAULT_ROUNDS, key=f"{key}-rounds"
+    )
+    cap = st.number_input(
+        _("Spend at most (US$)"),
+        min_value=0.0,
+        value=DEFAULT_MAX_COST if has_price(study, judge) else None,
+        step=1.0,
+        help=_("For the proposer and the judge together."),
+        key=f"{key}-cap",
+    )
+    model = st.text_input(_("The proposer's model"), judge.spec["model"], key=f"{key}-model")
+    endpoint = ask_endpoint(visitor, judge, key)
+    if st.button(
+        _("Propose prompts"), icon=":material/auto_fix_high:", type="primary", disabled=busy
+    ):
+        begun = start_tuning(study, judge, TuneOptions(rounds, cap, model, endpoint))
+        in_background(lambda: work_tuning(study, begun))
+
+
+def _show_candidates(visitor: Visitor, judge: Judge, tuning: Tuning) -> None:
+    for candidate in sorted(tuning.candidates, key=lambda each: each.number != tuning.recommended):
+        with st.container(border=True, gap="xsmall"), errors_shown():
+            _show_candidate(visitor, judge, tuning, candidate)
+    if tuning.accepted:
+        st.caption(plain(_("Accepted as {title}.", title=tuning.accepted)))
+    if tuning.candidates:
+        st.caption(
+            _(
+                "Items read by the proposer: {read}. Other items, used for choosing: {choosing}.",
+                read=tuning.read_items,
+                choosing=tuning.choosing_items,
+            )
+        )
+
+
+def _show_candidate(visitor: Visitor, judge: Judge, tuning: Tuning, candidate: Candidate) -> None:
+    number, is_best = candidate.number, candidate.number == tuning.recommended
+    badge = f":{_COLOURS.get(candidate.fate, 'gray')}-badge[{_(FATE_NAMES[candidate.fate])}]"
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown(f"**{_('Candidate {number}', number=number)}** &nbsp; {badge}", width="stretch")
+        accept = candidate.prompt and st.button(
+            _("Accept"),
+            type="primary" if is_best else "secondary",
+            key=f"tuner-accept-{tuning.id}-{number}",
+        )
+    if accept:
+        go_to(visitor, "prompt", accept_candidate(visitor.study, judge, tuning, number).judge)
+    if score := candidate.score:
+        moves = _(
+            "Alpha moves by {alpha}, and recall by {recall}. Fixed: {fixed}. Broken: {broken}.",
+            alpha=with_interval(score.paired.alpha.change, 2),
+            recall=with_interval(score.paired.recall.change, 2),
+            fixed=score.fixed,
+            broken=score.broken,
+        )
+        st.caption(plain(moves))
+    show_text(candidate.rationale)
+    if candidate.prompt:
+        with st.expander(_("Changes"), expanded=is_best):
+            show_diff(diff_texts(judge.spec["prompt"], candidate.prompt))
