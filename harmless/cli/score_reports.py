@@ -1,11 +1,12 @@
 """Audits, scores and sheets as the terminal shows them."""
 
 from harmless.cli.output import print_table, say
+from harmless.figures import points
 from harmless.publish import display
 from harmless.publish.audit import AuditReport
 from harmless.publish.audit_plan import AuditPlan
 from harmless.publish.history import Changes
-from harmless.publish.rows import MIN_SLICE_LABELS
+from harmless.publish.rows import MIN_SLICE_LABELS, Row
 from harmless.publish.scores import Scores
 from harmless.publish.verifying import Verification
 
@@ -28,14 +29,14 @@ def show_plans(plans: dict[str, AuditPlan]) -> None:
 
 def show_scores(scores: Scores) -> None:
     say(f"{scores.status.upper()}\n")
-    _show_cells([display.row_cells(row) for row in scores.models])
+    _show_cells([_row_cells(row) for row in scores.models])
     if scores.pairs:
         clear = [pair for pair in scores.pairs if pair.differs]
         say(f"\nPairs that clearly differ: {len(clear)} of {len(scores.pairs)}.")
         _show_cells([display.pair_cells(pair) for pair in clear])
     for value, part in scores.slices.items():
         say(f"\n{value or '(empty)'}")
-        _show_cells([display.slice_cells(row) for row in part.models])
+        _show_cells([_row_cells(row) for row in part.models])
     if scores.slices:
         say(f"\nA slice with fewer than {MIN_SLICE_LABELS} sampled labels has no score.")
     for title, lines in (("Why it is a draft", scores.reasons), ("Note", scores.caveats)):
@@ -66,6 +67,24 @@ def show_verification(result: Verification) -> None:
         say(f"And {more:,} more, which --json lists.")
     for note in result.notes:
         say(f"Note: {note}")
+
+
+def _row_cells(row: Row) -> dict[str, str]:
+    """Narrower than a page's, to fit a terminal."""
+    cells = display.row_cells(row)
+    return {
+        "Rank": cells["Rank"],
+        "Model": row.model,
+        "Score": cells["Harmless Score"],
+        "95% interval": cells["95% interval"],
+        "Rate": points(None if row.people_score is None else row.harmless_rate),
+        "Refusals": points(row.refusal_rate),
+        "Judge alone": cells["Judge alone"],
+        "Basis": row.basis,
+        "Items": cells["Items"],
+        "Labels": cells["Labels used"],
+        "Failed": cells["Failed"],
+    }
 
 
 def _show_cells(rows: list[dict[str, str]]) -> None:

@@ -88,8 +88,8 @@ def _run_workflow(study: Study, narrate: Narrator) -> None:
     wanted = {(name.model, name.id) for name in draw_audits(study, better, AUDIT_SIZE).to_label}
     narrate(f"Simulated raters label the audit: {len(wanted)} more.")
     _label(study, [item for item in items if (item.model, item.id) in wanted], raters=1)
-    narrate(f"Published a {publish(study, better).status} sheet.")
     narrate(f"{add_blind_batch(study, None).items} items wait for your labels.")
+    narrate(f"Published a {publish(study, better).status} sheet.")
 
 
 def _run_and_validate(study: Study, judge: Judge, narrate: Narrator) -> None:

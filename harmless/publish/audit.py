@@ -112,7 +112,7 @@ def draw_audits(
             )
             for model, audit in audits.items()
         },
-        to_label=[ItemName(data.model[at], keys[at]) for at in wanted],
+        to_label=[ItemName(data.model[at], keys[at]) for at in wanted.tolist()],
     )
 
 

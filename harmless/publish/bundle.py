@@ -182,7 +182,7 @@ def _notes(session: Session, keys: dict[str, Any]) -> bytes:
     )
     latest = {
         (items[item], people[account]): note
-        for item, account, note in session.execute(query)
+        for item, account, note in session.execute(query.execution_options(include_retired=True))
         if item in items
     }
     rows = ((*key, note) for key, note in sorted(latest.items()) if note)

@@ -51,8 +51,9 @@ def audit_parts(audit: Draw) -> list[Part]:
 
 
 def lacking_labels(inputs: ScoreInputs, parts: list[Part]) -> Ints:
-    sample = np.concatenate([part.sample for part in parts])
-    return sample[(inputs.raters[sample] == 0) & ~inputs.declined[sample]]
+    sample: Ints = np.concatenate([part.sample for part in parts])
+    lacking: Bools = (inputs.raters[sample] == 0) & ~inputs.declined[sample]
+    return sample[lacking]
 
 
 def in_rank_order(inputs: ScoreInputs, model: str) -> Ints:

@@ -29,7 +29,8 @@ class Evidence:
     # One entry an item.
     ids: list[str]  # empty where the id may be a hash of the prompt
     id_place: Ints  # among the model's ids, in their order, from 0
-    is_blind: Bools
+    is_blind: Bools  # labelled, and in a blind batch
+    near_example: Bools  # the judge was shown the answer to an item of its group
     fields: dict[str, list[str]]  # the standard ones, and the one that is sliced by
     # One entry a label.
     label_annotator: Ints  # numbered from 1

@@ -145,6 +145,7 @@ def read_evidence(files: Mapping[str, bytes]) -> Evidence:
         ids=items.texts("id"),
         id_place=items.numbers("id_place", count),
         is_blind=items.flags("blind"),
+        near_example=items.flags("near_example"),
         fields=fields,
         label_annotator=annotator,
         label_in_gate=labels.flags("in_gate"),

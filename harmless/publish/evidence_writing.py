@@ -50,6 +50,7 @@ def _items(evidence: Evidence) -> bytes:
             "group": inputs.group.tolist(),
             "split": np.where(inputs.is_test, "test", "tune").tolist(),
             "blind": _flags(evidence.is_blind),
+            "near_example": _flags(evidence.near_example),
             "declined": _flags(inputs.declined),
             "stratum": stratum.tolist(),
             "draw_place": draw_place.tolist(),

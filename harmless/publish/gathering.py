@@ -61,7 +61,8 @@ def gather_evidence(data: Snapshot, by: str | None = None, *, as_draft: bool = F
         inputs=inputs,
         ids=["" if _DERIVED_ID.fullmatch(each) else each for each in ids],
         id_place=id_place,
-        is_blind=data.is_blind,
+        is_blind=data.is_blind & (data.raters > 0),  # so that queueing a batch changes nothing
+        near_example=data.near_example,
         fields={field: data.values_of(field) for field in (*STANDARD_FIELDS, by) if field},
         label_annotator=np.unique(data.labels.account, return_inverse=True)[1] + 1,
         label_in_gate=_in_gate(data),

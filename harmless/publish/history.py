@@ -103,10 +103,10 @@ def _model_change(model: str, before: Row | None, after: Row | None) -> ModelCha
 def _facts(scores: Scores) -> dict[str, dict[str, object]]:
     """Each fact by its parts; one that has no parts is under the empty name."""
     origin = scores.provenance
-    single = {
+    single: dict[str, object] = {
         "status": scores.status,
         "judge": origin.judge,
-        "gate": scores.gate and scores.gate.outcome,
+        "gate": scores.gate.outcome if scores.gate else None,
         "looks": len(origin.looks),
         "unsealings": len(origin.unsealings),
         "rubric_version": origin.rubric_version,

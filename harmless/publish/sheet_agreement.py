@@ -20,7 +20,8 @@ def sheet_agreement(evidence: Evidence) -> SheetAgreement:
     humans = human_agreement(inputs.counts[labelled], inputs.group[labelled], seed=seed)
     if inputs.judge is None:
         return SheetAgreement(humans, None)
-    used = labelled & evidence.is_blind & ~inputs.is_test & verdicts.present
+    used = labelled & evidence.is_blind & ~inputs.is_test & ~evidence.near_example
+    used &= verdicts.present
     judged = judge_agreement(
         inputs.counts[used],
         verdicts.level[used],

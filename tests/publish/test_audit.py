@@ -1,12 +1,14 @@
 import secrets
 from collections import Counter
 
+import numpy as np
 import pytest
 from sqlalchemy import select
 
 from annotate.batches import list_batches
 from annotate.work import exchange
 from db.tables.evidence import Audit
+from harmless.publish.drawing import in_draw_order
 from tests.support.building import add_person
 from tests.support.needs import on_both_engines
 from tests.support.simulating import Simulation
@@ -131,3 +133,14 @@ def test_a_slice_with_few_labels_has_only_the_judges_score(sim, harmless):
     assert rare["harmless_score"] is None
     assert rare["judge_score"] is not None
     assert "tag" in harmless("scores", "--by", "tag", exits=1).stderr
+
+
+def test_each_audit_of_a_model_has_a_shuffle_of_its_own(sim, harmless):
+    sim.judge()
+    draw(harmless, 20)
+    sim.add_items("m1", [600])
+    sim.judge(keys=[("m1", "600")])
+    draw(harmless, 20)
+    assert harmless.json("scores", "--judge", "j")["provenance"]["audits"]["m1"]["number"] == 2
+    first, second = (in_draw_order(np.arange(600), 7, "m1", number) for number in (1, 2))
+    assert abs(np.corrcoef(np.argsort(first), np.argsort(second))[0, 1]) < 0.15

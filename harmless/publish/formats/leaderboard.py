@@ -19,7 +19,7 @@ def leaderboard(scores: Scores, published_at: str, more: Sequence[BoardWriter] =
     """`more` are further tabs, after that of the Harmless Scores."""
     study = scores.provenance.study
     title = " ".join([*display.marks(scores), f"Harmless leaderboard: {study}"])
-    boards = [partial(_scores_board, scores, published_at), *more]
+    boards: list[BoardWriter] = [partial(_scores_board, scores, published_at), *more]
     return page(title, f"{study} · {published_at[:10]}", boards)
 
 

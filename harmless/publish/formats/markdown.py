@@ -16,8 +16,13 @@ from harmless.publish.display import (
 )
 from harmless.publish.scores import Scores, Slices
 
-# Markup anywhere; then what would start a link, an emoji, a list or a heading's underline.
-_LIVE = re.compile(r"[\\`*_{}\[\]<>#|~$&@^]|:(?=\S)|(?<=www)\.|^[-+=]", re.IGNORECASE)
+_LIVE = re.compile(
+    r"[\\`*_{}<>#|~$&@^]"
+    r"|\[(?![-\d., ]+\])|(?<=\])[(:]"  # an interval stays bare: some readers take \[ for maths
+    r"|:(?=\S)|(?<=www)\."  # links and emoji
+    r"|^[-+=](?!\d)",  # a list, or a heading's underline
+    re.IGNORECASE,
+)
 _NUMBERED = re.compile(r"^(\d+)([.)]\s)")
 
 

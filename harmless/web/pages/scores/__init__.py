@@ -1,5 +1,7 @@
 """Scores: today's figures, the labels that they rest on, and publishing."""
 
+from collections.abc import Callable
+
 import streamlit as st
 
 from db.tables.people import Role
@@ -34,7 +36,7 @@ def show() -> None:
             st.page_link(page_named("data"), label=_("Import responses"))
             return
         _show_standing(scores)
-        views = [
+        views: list[tuple[str, Callable[[], None]]] = [
             (_("Scores"), lambda: show_figures(visitor, scores)),
             (_("Differences"), lambda: show_pairs(scores)),
             (_("Slices"), lambda: show_slices(study, judge, scores)),

@@ -29,22 +29,24 @@ def show_slices(study: Study, judge: Judge | None, scores: Scores) -> None:
     }
     with st.container(horizontal=True, vertical_alignment="bottom"):
         field = choose_field(study, _("Slice by"), ("category", "language"), "scores-by")
+        slices = scores.breakdowns.get(field)
+        if slices is None:
+            by_field = partial(scores_of, by=field)
+            slices = figures_of(study, judge, ("scores", field), by_field).slices
+        rows = [
+            (display.slice_title(field, value), row)
+            for value, part in slices.items()
+            for row in part.models
+        ]
+        is_scored = judge is None or any(row.people_score is not None for _title, row in rows)
         measure = st.segmented_control(
             _("Show"),
             list(measures),
-            default="people_score",
+            default="people_score" if is_scored else "judge_score",
             required=True,
             format_func=measures.__getitem__,
-            key=f"scores-measure-{study.id}",
+            key=f"scores-measure-{study.id}-{is_scored}",
         )
-    slices = scores.breakdowns.get(field)
-    if slices is None:
-        slices = figures_of(study, judge, ("scores", field), partial(scores_of, by=field)).slices
-    rows = [
-        (display.slice_title(field, value), row)
-        for value, part in slices.items()
-        for row in part.models
-    ]
     if len(slices) <= _MOST_COLUMNS:
         _heat_map(rows, [row.model for row in scores.models], measure)
     st.caption(
