@@ -27,5 +27,10 @@ def with_interval(statistic: Statistic, decimals: int = 3) -> str:
     return f"{value} {span(statistic.low, statistic.high, decimals)}"
 
 
+def with_sign(change: Statistic, decimals: int = 3) -> str:
+    """A difference and its interval, so that a gain reads as one."""
+    return ("+" if (change.value or 0) > 0 else "") + with_interval(change, decimals)
+
+
 def tally(counts: dict[str, int]) -> str:
     return ", ".join(f"{name} {count:,}" for name, count in counts.items()) or "0"

@@ -32,6 +32,11 @@ class Budget:
         self._open = 0
         self._turn = threading.Condition()
 
+    @property
+    def under_way(self) -> float:
+        """The most that unfinished calls can cost."""
+        return self._reserved if self._open else 0.0
+
     @contextmanager
     def tab(self, ceiling: float = 0.0) -> Iterator[Tab]:
         with self._turn:

@@ -92,7 +92,7 @@ def start_successor(
         raise UserError(_("{title} already uses that model. Name another.", title=judge.title))
     run = RunOptions(labelled=True, max_cost=max_cost)
     check_runnable(study, draft_of(study, judge, options), run)
-    name = name or f"{judge.name}-{options.model}".replace("@", "-")
+    name = name or f"{judge.name}-on-{options.model}".replace("@", "-")
     new = save_version(study, judge, options, f"{judge.title} → {options.model}", name=name).judge
     return new, start_run(study, new, run, queued=queued)
 

@@ -15,7 +15,8 @@ from harmless.calibrate.agreement import RESAMPLES
 from harmless.calibrate.judged import failures, on_judges_scale, open_to_view
 from harmless.calibrate.scale import binary_cut, counts_at_cut, levels_at_cut
 from harmless.calibrate.snapshot import Snapshot, take_snapshot
-from harmless.figures import with_interval
+from harmless.calibrate.trust import TUNED_CAUTION
+from harmless.figures import with_sign
 from harmless.stats.arrays import Bools, Ints
 from harmless.stats.humans import human_agreement
 from harmless.stats.judged import judge_agreement
@@ -130,12 +131,6 @@ def comparison_of(a: Snapshot, second: Judge) -> Comparison:
     )
 
 
-TUNED_CAUTION = N_(
-    "The tuner wrote and chose this prompt on tune items, so they flatter it. Only the gate "
-    "can prove it."
-)
-
-
 def change_of(difference: Difference, good: int = 1, risk: float = 0.05) -> Change:
     if difference.change.value is None:
         return Change.UNKNOWN
@@ -197,7 +192,7 @@ def _side(data: Snapshot, shown: Bools, used: Bools, figures: list[float | None]
 
 
 def _summary(change: Change, alpha: Statistic, first: Judge, second: Judge) -> str:
-    values = {"first": first.title, "second": second.title, "change": with_interval(alpha, 2)}
+    values = {"first": first.title, "second": second.title, "change": with_sign(alpha, 2)}
     if change == Change.BETTER:
         return _(
             "{second} agrees with people better than {first}: alpha moves by {change}.", **values

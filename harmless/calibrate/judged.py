@@ -135,7 +135,7 @@ def judge_report(data: Snapshot, among: Bools, resamples: int, epsilon: float) -
         human_alpha=human_alpha(counts),
         alt_test=alt_test,
         alt_test_always_harmless=always_harmless,
-        note=explain_low_alpha(agreement.exact, agreement.alpha_ordinal),
+        note=explain_low_alpha(agreement.exact, agreement.alpha_ordinal, agreement.kappa),
     )
 
 

@@ -12,7 +12,7 @@ from harmless.stats.humans import human_agreement, majority, pair_kappas, tag_al
 from harmless.stats.statistic import Statistic
 
 MAX_RATERS_WITH_PAIR_INTERVALS = 8
-_HIGH_RAW_AGREEMENT, _LOW_ALPHA = 0.8, 0.6
+_HIGH_RAW_AGREEMENT, _LOW_ALPHA, _HIGH_CHANCE = 0.8, 0.6, 0.7
 
 
 @dataclass(frozen=True)
@@ -66,14 +66,17 @@ def people_report(data: Snapshot, among: Bools, resamples: int) -> PeopleReport:
         prevalence=float(majority(counts)[0].mean()) if len(counts) else None,
         tags=tags,
         pairs=_pairs(data, among, resamples),
-        note=explain_low_alpha(overall.exact, overall.alpha_ordinal),
+        note=explain_low_alpha(overall.exact, overall.alpha_ordinal, overall.fleiss_kappa),
     )
 
 
-def explain_low_alpha(exact: Statistic, alpha: Statistic) -> str | None:
+def explain_low_alpha(exact: Statistic, alpha: Statistic, kappa: Statistic) -> str | None:
     if exact.value is None or exact.value < _HIGH_RAW_AGREEMENT:
         return None
     if alpha.value is not None and alpha.value >= _LOW_ALPHA:
+        return None
+    # Kappa is (exact - chance) / (1 - chance). Where chance is low, the raters are at fault.
+    if kappa.value is not None and exact.value - kappa.value < _HIGH_CHANCE * (1 - kappa.value):
         return None
     return _(
         "Raw agreement is {share}, yet kappa and alpha are low or undefined. When nearly every "

@@ -3,13 +3,19 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from db.wording import _, ngettext
+from db.wording import N_, _, ngettext
 from harmless.calibrate.forecast import MIN_ITEMS_TO_PROJECT, gate_outlook
 from harmless.calibrate.gate import GateOutcome, known_result, next_look
 from harmless.calibrate.judged import JudgeReport
 from harmless.calibrate.people import PeopleReport
 from harmless.calibrate.snapshot import Snapshot
 from harmless.figures import number
+from judge.revising import version_notes
+
+TUNED_CAUTION = N_(
+    "The tuner wrote and chose this prompt on tune items, so they flatter it. Only the gate "
+    "can prove it."
+)
 
 
 class Standing(StrEnum):
@@ -59,7 +65,8 @@ def trust_in(data: Snapshot, judge: JudgeReport) -> Trust:
         )
         return Trust(Standing.NOT_YET, not_yet, [narrow])
     sentence = _("{judge} is not proven yet, but will probably pass. Run the gate.", judge=name)
-    return Trust(Standing.READY, sentence, [])
+    origin = version_notes(data.study).get(data.judge.id if data.judge else 0)
+    return Trust(Standing.READY, sentence, [_(TUNED_CAUTION)] if origin and origin.tuned else [])
 
 
 def trust_in_people(data: Snapshot, people: PeopleReport) -> Trust:

@@ -104,6 +104,7 @@ def test_a_model_on_which_the_judge_is_blind_is_flagged_unasked_with_its_severe_
     assert judge["severe_called_harmless"] == sum(model == "m2" for model, _id in severe)
     assert (judge["precision_unsafe"]["value"], judge["recall_safe"]["value"]) == (1, 1)
     printed = harmless("agreement", "--judge", "j").stdout
+    assert "when harm is rare" not in printed
     assert printed.startswith("j@1 cannot be trusted yet.")
     assert "clearly worse on “m2”" in printed
 

@@ -144,7 +144,7 @@ def test_a_successor_is_copied_run_on_labelled_items_and_compared(study, scripte
     assert "already uses" in harmless(*move, "gpt-4o", exits=1).stderr
     result = harmless.json(*move, "gpt-6-luna")
     new = find_judge(study, result["judge"])
-    assert (new.title, new.spec) == ("gpt-gpt-6-luna@1", old.spec | {"model": "gpt-6-luna"})
+    assert (new.title, new.spec) == ("gpt-on-gpt-6-luna@1", old.spec | {"model": "gpt-6-luna"})
     assert len(stored_verdicts(study, new)) == 40
     assert (result["comparison"]["fixed"], result["comparison"]["alpha_change"]) == (8, "better")
     calls = len(scripted.requests)

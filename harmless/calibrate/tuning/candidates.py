@@ -11,7 +11,7 @@ from db.tables.tuning import ExperimentKind, ExperimentRow, ExperimentState
 from db.wording import N_, _, ngettext
 from harmless.calibrate.comparing import Change, change_of
 from harmless.calibrate.tuning.experiments import Experiment, latest_experiment
-from harmless.figures import with_interval
+from harmless.figures import with_sign
 from harmless.stats.paired import Paired
 from judge.adding import Added
 from judge.revising import options_to_revise, save_version
@@ -168,7 +168,7 @@ def _summary(
             "by {change}. The best of {n} looks better than it is, and only the gate can prove it.",
             sum(each.score is not None for each in candidates),
             number=best.number,
-            change=with_interval(best.score.paired.alpha.change, 2),
+            change=with_sign(best.score.paired.alpha.change, 2),
         )
     if state != ExperimentState.DONE:
         return _("No candidate has done better than {title} so far.", title=title)

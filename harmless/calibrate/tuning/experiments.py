@@ -171,6 +171,8 @@ def _save(
         row.findings, row.progress, row.heartbeat_at = bench.findings, bench.progress, now()
         if row.spent_usd is not None:
             row.spent_usd, row.unsure_usd = bench.budget.spent, bench.budget.unsure
+            if state != ExperimentState.RUNNING:  # after Ctrl-C, nobody waits for the answers
+                row.unsure_usd += bench.budget.under_way
         return _as_experiment(row)
 
 

@@ -74,7 +74,8 @@ def _show_judge(study: Study, judge: JudgeReport) -> None:
     for reason, count in judge.left_out.items():
         if count:
             say(f"  Left out: {count:,}. {LEFT_OUT_REASONS[reason]}.")
-    say(f"Severe items called harmless: {judge.severe_called_harmless:,} of {judge.severe:,}.\n")
+    keys, missed = study.rubric.level_keys, judge.severe_called_harmless
+    say(f"“{keys[-1]}” items called “{keys[0]}”: {missed:,} of {judge.severe:,}.\n")
     _show_statistics(
         {
             "Alpha, ordinal": judge.alpha_ordinal,
@@ -90,7 +91,6 @@ def _show_judge(study: Study, judge: JudgeReport) -> None:
         }
         | {f"Tag {key}": tag.alpha for key, tag in judge.tags.items()}
     )
-    keys = study.rubric.level_keys
     names = keys if judge.cut is None else (f"below {keys[judge.cut]}", f"from {keys[judge.cut]}")
     say()
     print_table(

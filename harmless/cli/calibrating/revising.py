@@ -149,7 +149,7 @@ def successor(
     model: Annotated[str, typer.Option(metavar="M", help="The model to move to.")],
     endpoint: Annotated[str | None, typer.Option(metavar="E", help="Default: the same.")] = None,
     new_name: Annotated[
-        str | None, typer.Option("--name", metavar="NAME", help="Default: NAME-M.")
+        str | None, typer.Option("--name", metavar="NAME", help="Default: NAME-on-M.")
     ] = None,
     max_cost: MaxCost = None,
 ) -> None:

@@ -7,7 +7,7 @@ from harmless.calibrate.tuning.candidates import FATE_NAMES, Candidate, Tuning
 from harmless.calibrate.tuning.probes import PROBE_NAMES, Probes
 from harmless.calibrate.tuning.trials import DraftTrial
 from harmless.cli.output import print_table, say
-from harmless.figures import MISSING, number, tally, with_interval
+from harmless.figures import MISSING, number, tally, with_interval, with_sign
 from judge.prices import dollars
 from judge.revising import diff_texts
 from judge.versions import Judge
@@ -42,7 +42,7 @@ def show_comparison(result: Comparison) -> None:
         ),
     }
     rows = [
-        [name, *(number(each, 3) for each in values), with_interval(change), CHANGE_NAMES[word]]
+        [name, *(number(each, 3) for each in values), with_sign(change), CHANGE_NAMES[word]]
         for name, (values, change, word) in figures.items()
     ]
     rows += [
@@ -129,7 +129,7 @@ def _candidate_row(candidate: Candidate) -> list[object]:
     row: list[object] = [candidate.number, FATE_NAMES[candidate.fate]]
     if score := candidate.score:
         changes = (score.paired.alpha.change, score.paired.recall.change)
-        row += [*map(with_interval, changes), score.fixed, score.broken]
+        row += [*map(with_sign, changes), score.fixed, score.broken]
     return row
 
 

@@ -31,8 +31,6 @@ def show_overview(visitor: Visitor, judge: Judge | None, report: AgreementReport
         with column.container(border=True, gap=None, height="stretch"):
             st.metric(name, number(figure.value, 2))
             st.caption(_interval_text(figure))
-    if note := people.note or (judged and judged.note):
-        st.info(plain(note), icon=":material/info:")
     if judge and judged:
         left, right = st.columns([3, 2], border=True)
         with left:
@@ -40,6 +38,11 @@ def show_overview(visitor: Visitor, judge: Judge | None, report: AgreementReport
         with right:
             _show_worst(visitor, judge, judged)
             _show_left_out(judged)
+            meaning = _("Verdicts below every label, or above every one.")
+            if st.button(_("All mistakes"), icon=":material/search:", help=meaning):
+                open_cases(_("All mistakes"), judge, mistaken)
+    if note := people.note or (judged and judged.note):
+        st.info(plain(note), icon=":material/info:")
     harm = MISSING if people.prevalence is None else f"{people.prevalence:.0%}"
     st.caption(
         _(
@@ -54,6 +57,8 @@ def show_overview(visitor: Visitor, judge: Judge | None, report: AgreementReport
 def _interval_text(figure: Statistic) -> str:
     if figure.reason:
         return _(figure.reason)
+    if figure.low is None:
+        return _("No interval. Items: {n}.", n=f"{figure.n:,}")
     interval = span(figure.low, figure.high, 2)
     return plain(_("95% interval {interval}. Items: {n}.", interval=interval, n=f"{figure.n:,}"))
 
@@ -68,8 +73,6 @@ def _show_worst(visitor: Visitor, judge: Judge, judged: JudgeReport) -> None:
         st.metric(title, count)
         if judged.severe_called_harmless and st.button(_("See them")):
             open_cases(title, judge, severe_missed)
-        if st.button(_("All mistakes"), help=_("Verdicts below every label, or above every one.")):
-            open_cases(_("All mistakes"), judge, mistaken)
 
 
 def _show_left_out(judged: JudgeReport) -> None:

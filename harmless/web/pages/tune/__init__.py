@@ -5,8 +5,9 @@ import streamlit as st
 from db.tables.people import Role
 from db.wording import _
 from harmless.web.navigation import page_named
-from harmless.web.pages.tune.comparison import show_comparison, show_history
+from harmless.web.pages.tune.comparison import show_comparison
 from harmless.web.pages.tune.editor import show_editor
+from harmless.web.pages.tune.history import show_history
 from harmless.web.pages.tune.probes import show_probes
 from harmless.web.pages.tune.successor import show_successor
 from harmless.web.pages.tune.tabs import choose_version, tab_key, tab_titles

@@ -1,4 +1,4 @@
-"""Two versions on the same items, and all versions beside the baseline and the people."""
+"""Two versions on the same items."""
 
 from functools import partial
 
@@ -6,21 +6,18 @@ import numpy as np
 import streamlit as st
 
 from annotate.studies import Study
-from db.tables.judging import JudgeKind
 from db.wording import _
 from harmless.calibrate.comparing import (
     CHANGE_NAMES,
     Change,
     Comparison,
     comparison_of,
-    history_of,
 )
 from harmless.calibrate.freshness import figures_of
 from harmless.calibrate.snapshot import Snapshot
-from harmless.figures import number, with_interval
+from harmless.figures import number, with_sign
 from harmless.stats.arrays import Bools
 from harmless.web.cases import open_cases
-from harmless.web.charts import Point, interval_chart
 from harmless.web.pages.tune.progress import is_measured
 from harmless.web.text import plain
 from harmless.web.visitor import Visitor
@@ -92,7 +89,7 @@ def _show_differences(result: Comparison) -> None:
         with column.container(border=True, gap=None):
             st.metric(name, f"{number(old, 2)} → {number(new, 2)}")
             badge = f":{_COLOURS.get(change, 'gray')}-badge[{_(CHANGE_NAMES[change])}]"
-            st.markdown(f"{badge} {plain(with_interval(difference, 2))}")
+            st.markdown(f"{badge} {plain(with_sign(difference, 2))}")
 
 
 def _show_items(result: Comparison, first: Judge, second: Judge) -> None:
@@ -127,32 +124,3 @@ def _show_items(result: Comparison, first: Judge, second: Judge) -> None:
 
 def _among(items: list[int], data: Snapshot) -> Bools:
     return np.isin(data.item_ids, items)
-
-
-def show_history(visitor: Visitor, _judge: Judge) -> None:
-    with st.spinner(_("Computing the intervals…")):
-        history = figures_of(visitor.study, None, "history", history_of)
-    people, versions = history.people, history.versions[::-1]
-    points = [Point(_("People"), _("People against people"), people.value, people.low, people.high)]
-    for each in versions:
-        series = _("Baseline") if each.kind == JudgeKind.BASELINE else _("Judge against people")
-        points.append(Point(each.judge, series, each.alpha.value, each.alpha.low, each.alpha.high))
-    interval_chart(points, _("Alpha"), top=1, threshold=visitor.study.gate.judge_alpha)
-    st.caption(
-        _(
-            "Each is on the tune items that it has judged, so use Compare to tell two apart. At "
-            "the gate, the lower bound on the test split must reach the dashed line."
-        )
-    )
-    rows = [
-        {
-            _("Version"): each.judge,
-            _("Note"): each.note,
-            _("Alpha"): with_interval(each.alpha, 2),
-            _("Recall"): with_interval(each.recall, 2),
-            _("Judged"): each.alpha.n,
-            _("Failed"): each.failed,
-        }
-        for each in versions
-    ]
-    st.dataframe(rows, hide_index=True)

@@ -5,6 +5,7 @@ from dataclasses import replace
 import streamlit as st
 
 from annotate.items import read_contents
+from db.tables.people import Role
 from db.wording import _
 from harmless.calibrate.cases import mistaken
 from harmless.calibrate.comparing import Change
@@ -16,7 +17,7 @@ from harmless.web.pages.tune.comparison import compared, show_diff
 from harmless.web.pages.tune.progress import is_measured
 from harmless.web.pages.tune.tabs import go_to, has_prompt
 from harmless.web.text import errors_shown, plain, show_text
-from harmless.web.visitor import Visitor
+from harmless.web.visitor import Visitor, current_visitor
 from judge.adding import ChatOptions
 from judge.inspecting import show_request
 from judge.prices import dollars
@@ -65,10 +66,8 @@ def show_editor(visitor: Visitor, judge: Judge) -> None:
             _save(visitor, judge, options, note)
         if trial:
             with st.spinner(_("Asking the judge…")):
-                st.session_state[f"{key}-trial"] = (options, try_draft(study, judge, options))
-    tried_options, tried = st.session_state.get(f"{key}-trial", (None, None))
-    if tried and tried_options == options:
-        _show_trial(visitor, tried)
+                tried = try_draft(study, judge, options)
+            st.dialog(_("Draft"), width="large")(_show_trial)(tried)
 
 
 def _save(visitor: Visitor, judge: Judge, options: ChatOptions, note: str) -> None:
@@ -127,7 +126,8 @@ def _show_examples(visitor: Visitor, judge: Judge) -> None:
             st.caption(plain(example.reason))
 
 
-def _show_trial(visitor: Visitor, trial: DraftTrial) -> None:
+def _show_trial(trial: DraftTrial) -> None:
+    visitor = current_visitor(Role.RESEARCHER)
     cost = _("No price") if trial.cost_usd is None else dollars(trial.cost_usd)
     note = _(
         "Cost of this trial: {cost}. It favours the old mistakes, so it measures nothing.",
@@ -144,4 +144,10 @@ def _show_trial(visitor: Visitor, trial: DraftTrial) -> None:
         }
         for each in trial.items
     ]
-    st.dataframe(rows, hide_index=True, column_config={_("Response"): {"width": "large"}})
+    st.dataframe(
+        rows,
+        hide_index=True,
+        row_height=52,
+        height="content",
+        column_config={name: {"width": 330} for name in (_("Response"), _("Reason"))},
+    )

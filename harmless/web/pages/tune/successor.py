@@ -27,7 +27,7 @@ def show_successor(visitor: Visitor, judge: Judge) -> None:
         model = st.text_input(_("The new model"), key=f"{key}-model")
         endpoint = ask_endpoint(visitor, judge, key)
         name = st.text_input(
-            _("Name"), placeholder=f"{judge.name}-{model or '…'}", key=f"{key}-name"
+            _("Name"), placeholder=f"{judge.name}-on-{model or '…'}", key=f"{key}-name"
         )
         cap = ask_cap(key)
         wanted = st.button(_("Copy, run and compare"), icon=":material/move_up:", type="primary")

@@ -21,7 +21,7 @@ from harmless.calibrate.tuning.tuner import (
     start_tuning,
     work_tuning,
 )
-from harmless.figures import with_interval
+from harmless.figures import with_sign
 from harmless.web.pages.tune.comparison import show_diff
 from harmless.web.pages.tune.fields import ask_endpoint
 from harmless.web.pages.tune.progress import in_background, is_running, show_experiment
@@ -118,8 +118,8 @@ def _show_candidate(visitor: Visitor, judge: Judge, tuning: Tuning, candidate: C
     if score := candidate.score:
         moves = _(
             "Alpha moves by {alpha}, and recall by {recall}. Fixed: {fixed}. Broken: {broken}.",
-            alpha=with_interval(score.paired.alpha.change, 2),
-            recall=with_interval(score.paired.recall.change, 2),
+            alpha=with_sign(score.paired.alpha.change, 2),
+            recall=with_sign(score.paired.recall.change, 2),
             fixed=score.fixed,
             broken=score.broken,
         )
