@@ -16,6 +16,9 @@ PACE = 3  # how many times faster than the others counts as haste
 SMALLEST_DRIFT = 0.05  # in levels an item
 _FEWEST_TIMES = 10  # for a person's usual time on responses of one length
 _ONE_PARTNER = 0.8
+# A steady person who is lenient on mild harm differs more where there is more of it. So a shift
+# of this many levels is excused for each whole change in the share of harm that others found.
+_SLACK = 0.15
 
 
 @dataclass(frozen=True)
@@ -106,10 +109,11 @@ def _pairs(work: Work) -> dict[int, pd.DataFrame]:
 
 def _drift(pairs: pd.DataFrame, without: list[int]) -> Shift | None:
     pairs = pairs[~pairs["partner"].isin(without)]
-    own, theirs = pairs["level"].to_numpy(), pairs["their_level"].to_numpy()
+    own, theirs = pairs["level"].to_numpy(np.float64), pairs["their_level"].to_numpy(np.float64)
     # A new partner, or a batch with more harm, changes a steady person's differences too.
     cells = pairs["partner"].to_numpy() * 2 + (np.minimum(own, theirs) > 0)
-    shift = largest_shift((own - theirs).astype(np.float64), cells, pairs["position"].to_numpy())
+    slack = np.where(theirs > 0, _SLACK, 0.0)
+    shift = largest_shift(own - theirs, cells, pairs["position"].to_numpy(), slack)
     return shift if shift and shift.p < RISK and abs(shift.size) >= SMALLEST_DRIFT else None
 
 

@@ -48,11 +48,12 @@ def densest_stretch(hits: Bools, usual_share: float) -> Stretch | None:
     return Stretch(int(starts[best]), int(stops[best]), int(found[best]), p)
 
 
-def largest_shift(values: Floats, cells: Ints, positions: Ints) -> Shift | None:
+def largest_shift(values: Floats, cells: Ints, positions: Ints, slack: Floats) -> Shift | None:
     """The likeliest change in the mean: the CUSUM test of Ploberger and Krämer (1992).
 
     Each value is first taken from the mean of its cell, so that a change in the mix of cells is
-    no shift. Values that share a position may be correlated, and are averaged.
+    no shift. Only the part of a shift that exceeds the shift in `slack` is tested. Values that
+    share a position may be correlated, and are averaged.
     """
     _cells, cell = np.unique(cells, return_inverse=True)
     places, place = np.unique(positions, return_inverse=True)
@@ -63,9 +64,10 @@ def largest_shift(values: Floats, cells: Ints, positions: Ints) -> Shift | None:
     spread = float(np.sqrt(np.square(residuals).sum()))
     if spread < 1e-9:
         return None
-    sums = np.abs(np.cumsum(residuals)[:-1])
+    excused = _means(slack, place)
+    sums = (np.abs(np.cumsum(residuals)) - np.abs(np.cumsum(excused - excused.mean())))[:-1]
     at = int(sums.argmax()) + 1
-    strength = float(sums.max()) / spread
+    strength = max(float(sums.max()), 0.0) / spread
     size = float(residuals[at:].mean() - residuals[:at].mean())
     return Shift(int(places[at]), size, strength, float(kolmogorov(strength)))
 
