@@ -30,6 +30,7 @@ from db.tables.labelling import (
     Slot,
 )
 from db.tables.review import KeyUse
+from db.visibility import in_use
 
 FULL_HAND = 25
 SMALLEST_HAND = 3
@@ -47,6 +48,7 @@ _OPEN_SLOTS = (
     select(col(Slot.id), col(Slot.item_id), col(Item.category))
     .join(Item, col(Item.id) == Slot.item_id)
     .where(col(Slot.batch_id) == bindparam("batch"), col(Slot.id) > bindparam("after"), HAS_PLACES)
+    .where(in_use(col(Slot.item_id)))
     .order_by(col(Slot.id))
     .limit(_WINDOW)
 )
@@ -110,6 +112,14 @@ class Dealer:
                 return True
         return False
 
+    def gold_among(self, item_ids: Sequence[int]) -> int:
+        """How many gold items would be mixed in, were these dealt next. It writes nothing."""
+        unseen = sum(1 for _gold in self._unseen_gold())
+        if not unseen or not item_ids:
+            return 0
+        to_come = item_ids[1:] if self._last_was_gold() else item_ids
+        return min(unseen, sum(map(self._is_after_gold, to_come)))
+
     def _deal_window(self, batch: Batch, cursor: Cursor) -> _Step:
         connection = self.session.connection()
         window = connection.execute(_OPEN_SLOTS, {"batch": batch.id, "after": cursor.slot_id}).all()
@@ -132,6 +142,9 @@ class Dealer:
             takers = done[item_id] | past.holders
             if is_willing and len(takers) < batch.raters and self._is_new(batch, past, takers):
                 self._mix_in_gold(batch, item_id)
+                if self.held >= wanted:  # an overfull hand would give the gold item away
+                    cursor.slot_id = slot_id - 1
+                    break
                 self._lease(item_id, Purpose.STUDY, past, batch.id)
                 takers.add(self.account_id)
             recounts.append({"slot": slot_id, "left": max(batch.raters - len(takers), 0)})
@@ -160,12 +173,24 @@ class Dealer:
         return max(SMALLEST_HAND, min(FULL_HAND, (self.held + slots_left) // (others + 2)))
 
     def _mix_in_gold(self, batch: Batch, before_item: int) -> None:
-        """At random places, so that nobody can count their way to the next one."""
-        every = self.study.quality.gold_every
-        if not every or draw(self.study.seed, "gold", self.account_id, before_item) % every:
+        if not self._is_after_gold(before_item) or self._last_was_gold():
             return
         if gold := next(self._gold, None):
             self._lease(gold[0], Purpose.GOLD, gold[1], batch.id)
+
+    def _is_after_gold(self, item_id: int) -> bool:
+        """At random places, so that nobody can count their way to the next one."""
+        every = self.study.quality.gold_every
+        return bool(every) and not draw(self.study.seed, "gold", self.account_id, item_id) % every
+
+    def _last_was_gold(self) -> bool:
+        theirs = (
+            col(Assignment.account_id) == self.account_id,
+            col(Assignment.study_id) == self.study.id,
+            col(Assignment.state) == AssignmentState.LEASED,
+        )
+        last = select(col(Assignment.purpose)).where(*theirs).order_by(col(Assignment.id).desc())
+        return self.session.scalar(last.limit(1)) == Purpose.GOLD
 
     def _unseen_gold(self) -> Iterator[tuple[int, _Past]]:
         """An item that a batch still wants is left for that batch."""
@@ -198,7 +223,7 @@ class Dealer:
             _ASSIGNMENTS, {"items": item_ids, "era": self.study.era}
         ):
             past = pasts[item_id]
-            if purpose == Purpose.STUDY and state == AssignmentState.LEASED:
+            if purpose == Purpose.STUDY and state in leases.HELD_STATES:
                 past.holders.add(account_id)
             if account_id == self.account_id and state == AssignmentState.LAPSED:
                 past.lapsed[purpose] = assignment_id

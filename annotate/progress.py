@@ -3,15 +3,48 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import and_, distinct, func, literal_column, select
+from sqlalchemy import Select, and_, bindparam, distinct, func, select
 from sqlalchemy.orm import Session, aliased
 from sqlmodel import col
 
+from annotate.care import read_care
+from annotate.dealing import HAS_PLACES, Dealer
 from annotate.labels import counted
 from annotate.studies import Study
 from db.tables.labelling import Assignment, AssignmentState, Batch, BatchState, Cursor, Label, Slot
 
 MOST_COUNTED = 1000  # so that counting costs the same in a study of any size
+
+# Built once, as every card asks twice a minute.
+_EARLIER = aliased(Label)
+_FIRST_LABELLED = select(func.count(distinct(col(Label.item_id)))).where(
+    col(Label.study_id) == bindparam("study"),
+    col(Label.account_id) == bindparam("account"),
+    col(Label.created_at) >= bindparam("since"),
+    col(Label.operation_id).is_not(None),
+    ~select(col(_EARLIER.id))
+    .where(
+        col(_EARLIER.item_id) == Label.item_id,
+        col(_EARLIER.account_id) == bindparam("account"),
+        col(_EARLIER.purpose) == Label.purpose,
+        col(_EARLIER.rubric_version) >= bindparam("era"),
+        col(_EARLIER.created_at) < bindparam("since"),
+    )
+    .exists(),
+)
+_CURSORS = (
+    select(col(Batch.id), func.coalesce(Cursor.slot_id, 0))
+    .outerjoin(
+        Cursor,
+        and_(col(Cursor.batch_id) == Batch.id, col(Cursor.account_id) == bindparam("account")),
+    )
+    .where(col(Batch.study_id) == bindparam("study"), col(Batch.state) == BatchState.OPEN)
+    .order_by(col(Batch.position), col(Batch.id))
+)
+_AHEAD = select(col(Slot.item_id)).where(
+    col(Slot.batch_id) == bindparam("batch"), col(Slot.id) > bindparam("after"), HAS_PLACES
+)
+_SLOT_TOO_MANY = _AHEAD.with_only_columns(col(Slot.id)).offset(MOST_COUNTED).limit(1)
 
 
 @dataclass(frozen=True)
@@ -24,31 +57,31 @@ class Progress:
 def own_progress(study: Study, account_id: int, since: datetime) -> Progress:
     """Items that this person first labelled in the browser since `since`, and what is left."""
     with study.db.read() as session:
-        waiting = _waiting(session, study, account_id)
-        labelled = _labelled(session, study, account_id, since)
-    return Progress(labelled, waiting if waiting < MOST_COUNTED else None)
+        theirs = {"study": study.id, "account": account_id, "era": study.era, "since": since}
+        labelled = session.scalars(_FIRST_LABELLED, theirs).one()
+        items = _waiting(session, study, account_id)
+        if items is None:
+            return Progress(labelled, None)
+        # Counted beforehand, or the total would jump whenever one was dealt.
+        dealer = Dealer(session, study, account_id, read_care(study, account_id).opted_out, 0)
+        return Progress(labelled, len(items) + dealer.gold_among(items))
 
 
-def _labelled(session: Session, study: Study, account_id: int, since: datetime) -> int:
-    earlier = aliased(Label)
-    is_a_correction = select(col(earlier.id)).where(
-        col(earlier.item_id) == Label.item_id,
-        col(earlier.account_id) == account_id,
-        col(earlier.rubric_version) >= study.era,
-        col(earlier.created_at) < since,
-    )
-    return session.scalars(
-        select(func.count(distinct(col(Label.item_id)))).where(
-            col(Label.study_id) == study.id,
-            col(Label.account_id) == account_id,
-            col(Label.created_at) >= since,
-            col(Label.operation_id).is_not(None),
-            ~is_a_correction.exists(),
-        )
-    ).one()
+def _waiting(session: Session, study: Study, account_id: int) -> list[int] | None:
+    """In the order of serving. None if there are very many."""
+    batches = session.execute(_CURSORS, {"study": study.id, "account": account_id}).all()
+    items: list[int] = []
+    for batch_id, cursor in batches:
+        # The index alone answers this, and in a large study it is all that is asked.
+        if session.scalar(_SLOT_TOO_MANY, {"batch": batch_id, "after": cursor}):
+            return None
+        items += session.scalars(_new_to(study, account_id), {"batch": batch_id, "after": cursor})
+        if len(items) > MOST_COUNTED:
+            return None
+    return list(dict.fromkeys(items))
 
 
-def _waiting(session: Session, study: Study, account_id: int) -> int:
+def _new_to(study: Study, account_id: int) -> Select[int]:
     handed = select(col(Assignment.id)).where(
         col(Assignment.item_id) == Slot.item_id,
         col(Assignment.account_id) == account_id,
@@ -58,22 +91,4 @@ def _waiting(session: Session, study: Study, account_id: int) -> int:
     labelled = select(col(Label.id)).where(
         col(Label.item_id) == Slot.item_id, col(Label.account_id) == account_id, counted(study)
     )
-    theirs = and_(col(Cursor.batch_id) == Batch.id, col(Cursor.account_id) == account_id)
-    batches = session.execute(
-        select(col(Batch.id), func.coalesce(Cursor.slot_id, 0))
-        .outerjoin(Cursor, theirs)
-        .where(col(Batch.study_id) == study.id, col(Batch.state) == BatchState.OPEN)
-    ).all()
-    items: set[int] = set()
-    for batch_id, cursor in batches:
-        open_slots = select(col(Slot.item_id)).where(
-            col(Slot.batch_id) == batch_id,
-            col(Slot.id) > cursor,
-            col(Slot.places) > literal_column("0"),  # a literal, for the partial index
-            ~handed.exists(),
-            ~labelled.exists(),
-        )
-        items.update(session.scalars(open_slots.limit(MOST_COUNTED)))
-        if len(items) >= MOST_COUNTED:
-            break
-    return len(items)
+    return _AHEAD.where(~handed.exists(), ~labelled.exists()).order_by(col(Slot.id))

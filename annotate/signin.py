@@ -25,7 +25,10 @@ DEFAULT_ADDRESS = "http://127.0.0.1:8501"
 _LAST_ADDRESS = "last_address"
 # Built once, as every request asks.
 _MEMBERSHIPS = (
-    select(col(StudyRow.name), Account, col(Member.role))
+    select(
+        col(StudyRow.name),
+        *(col(Account.id), col(Account.name), col(Member.role), col(Account.language)),
+    )
     .select_from(SignIn)
     .join(Account, col(Account.id) == SignIn.account_id)
     .join(Member, col(Member.account_id) == Account.id)
@@ -113,7 +116,10 @@ def identify(db: Database, cookie: str | None) -> dict[str, Person]:
         return {}
     with db.read() as session:
         rows = session.execute(_MEMBERSHIPS, {"token": _hashed(cookie), "now": now()})
-        return {study: _person(account, role) for study, account, role in rows}
+        return {
+            study: Person(account_id, name, Role(role), language)
+            for study, account_id, name, role, language in rows
+        }
 
 
 def sign_out(db: Database, cookie: str) -> None:

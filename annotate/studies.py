@@ -2,8 +2,9 @@
 
 import secrets
 from dataclasses import dataclass
+from typing import Any
 
-from sqlalchemy import bindparam, select
+from sqlalchemy import Row, bindparam, select
 from sqlalchemy.orm import Session
 from sqlmodel import col
 
@@ -57,7 +58,8 @@ def study_names(db: Database) -> list[str]:
 
 def find_study(db: Database, name: str) -> Study | None:
     with db.read() as session:
-        row = _row(session, name)
+        # Through the connection, which skips the ORM: every label comes this way.
+        row = session.connection().execute(_BY_NAME, {"name": name.strip()}).first()
         return _opened(db, session, row) if row else None
 
 
@@ -200,8 +202,8 @@ def _has_rows(
     return session.scalar(first.execution_options(include_pending=True)) is not None
 
 
-def _opened(db: Database, session: Session, row: StudyRow) -> Study:
-    versions = session.execute(_VERSIONS, {"study": row.id}).all()
+def _opened(db: Database, session: Session, row: StudyRow | Row[Any]) -> Study:
+    versions = session.connection().execute(_VERSIONS, {"study": row.id}).all()
     version = versions[-1].version
     key = (db.name, row.id, row.created_at, version)
     if key not in _parsed_rubrics:
