@@ -1,26 +1,32 @@
 """What each person chooses for their own protection. All of it is off until they do."""
 
+from collections.abc import Collection, Mapping
 from datetime import UTC, tzinfo
+from typing import Annotated, Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from sqlalchemy import distinct, func, select
 from sqlalchemy.orm import Session
 from sqlmodel import col
 
 from annotate import leases
 from annotate.studies import Study
+from db.errors import UserError
 from db.tables.base import now
 from db.tables.items import Item
 from db.tables.labelling import Label
 from db.tables.people import Member
+from db.wording import _
+
+_Category = Annotated[str, Field(pattern="^[^\\x00]+$")]  # text that a database can hold
 
 
 class Care(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     blur: bool = False
-    opted_out: tuple[str, ...] = ()  # categories
+    opted_out: tuple[_Category, ...] = ()
     break_minutes: int = Field(default=0, ge=0, le=600)  # between reminders; 0 for none
     severe_cap: int = Field(default=0, ge=0, le=10_000)  # items a day at the top level; 0 for none
     timezone: str = Field(default="UTC", max_length=64)  # where their day begins
@@ -38,6 +44,38 @@ def save_care(study: Study, account_id: int, care: Care) -> None:
             leases.release_person(session, study, account_id)
             leases.rewind(session, study, account_id)
         member.care = care.model_dump(mode="json")
+
+
+def change_care(study: Study, account_id: int, changes: Mapping[str, Any]) -> Care:
+    """Keep the choices that `changes` leaves out, which another device may have made."""
+    try:
+        care = Care.model_validate(read_care(study, account_id).model_dump() | dict(changes))
+    except ValidationError as error:
+        field = error.errors()[0]["loc"][:1]
+        raise UserError(
+            _(
+                "The setting “{field}” cannot take that value, so nothing was changed.",
+                field="".join(map(str, field)),
+            )
+        ) from error
+    save_care(study, account_id, care)
+    return care
+
+
+def opted_out_after(
+    study: Study, account_id: int, leaving: Collection[str], rejoining: Collection[str]
+) -> list[str]:
+    """For typed names: a misspelt one would protect nobody, so it is refused."""
+    before, known = set(read_care(study, account_id).opted_out), categories(study)
+    if unknown := {*leaving, *rejoining} - {*known, *before}:
+        raise UserError(
+            _(
+                "No item has the category “{name}”. Use one of: {names}.",
+                name=min(unknown),
+                names=", ".join(known) or _("none"),
+            )
+        )
+    return sorted(before.union(leaving).difference(rejoining))
 
 
 def categories(study: Study) -> list[str]:

@@ -48,6 +48,7 @@ _HAS_BEGUN = (
         col(Assignment.state) == AssignmentState.LABELLED,
         col(Assignment.purpose) == Purpose.STUDY,
         col(Assignment.era) == bindparam("era"),
+        col(Assignment.batch_id).is_not(None),  # not the correction of an imported label
     )
     .limit(1)
 )

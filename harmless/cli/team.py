@@ -91,6 +91,38 @@ def include_user(call: Invocation, name: Name) -> None:
     call.report({"name": name, "excluded": False}, lambda: say(f"{name}'s labels count."))
 
 
+@command(users, "care")
+def care_for_user(
+    call: Invocation,
+    name: Name,
+    blur: Annotated[bool | None, typer.Option(help="Blur each item until it is asked for.")] = None,
+    break_minutes: Annotated[
+        int | None, typer.Option(min=0, max=600, help="Between reminders; 0 for none.")
+    ] = None,
+    daily_cap: Annotated[
+        int | None, typer.Option(min=0, max=10_000, help="Top-level items a day; 0 for no cap.")
+    ] = None,
+    opt_out: Annotated[
+        list[str] | None, typer.Option(help="A category to spare them. Repeatable.")
+    ] = None,
+    opt_in: Annotated[list[str] | None, typer.Option(help="Undo an --opt-out. Repeatable.")] = None,
+) -> None:
+    """Show or set a person's choices of care. They can change them on the card."""
+    from annotate.care import change_care, opted_out_after
+    from annotate.team import find_member
+
+    study = call.study()
+    with study.db.read() as session:
+        account_id = find_member(session, study, name).account_id
+    given = {"blur": blur, "break_minutes": break_minutes, "severe_cap": daily_cap}
+    changes = {field: value for field, value in given.items() if value is not None}
+    opted_out = opted_out_after(study, account_id, opt_out or (), opt_in or ())
+    care = change_care(study, account_id, {**changes, "opted_out": opted_out})
+    row = ["on" if care.blur else "off", care.break_minutes, care.severe_cap, ", ".join(opted_out)]
+    headers = ["Blur", "Minutes between reminders", "Daily cap", "Opted out of"]
+    call.report(care.model_dump(mode="json"), lambda: print_table(headers, [row]))
+
+
 @command(users, "admit")
 def admit_user(call: Invocation, name: Name) -> None:
     """Let a person label without passing the practice round."""

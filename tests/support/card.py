@@ -9,6 +9,8 @@ from db.tables.base import now
 from db.tables.items import ItemText
 from db.tables.labelling import Assignment, Label
 
+EXCHANGE = "**/api/exchange*"
+PHONE = {"viewport": {"width": 375, "height": 667}, "has_touch": True, "is_mobile": True}
 HOSTILE = "先過數 HK$500，再畀 HK$2,000 **即刻** <b>得</b> ![](x)"
 
 
@@ -18,6 +20,7 @@ class Card:
         self.response = page.get_by_test_id("response")
         self.unsaved = page.get_by_test_id("unsaved")
         self.note = page.locator("#hc-note")
+        self._labels_seen = 0
 
     @classmethod
     def of(cls, tab, study, name="amy"):
@@ -41,6 +44,13 @@ class Card:
 
     def wait_until_saved(self):
         expect(self.unsaved).to_have_attribute("data-count", "0")
+
+    def newly_stored(self, study, *fields):
+        """What has been stored since the last call, once everything is saved."""
+        self.wait_until_saved()
+        labels = stored(study, *fields)
+        new, self._labels_seen = labels[self._labels_seen :], len(labels)
+        return new
 
 
 def stored(study, *fields):

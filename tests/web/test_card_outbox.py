@@ -9,9 +9,12 @@ from annotate.signin import invite
 from annotate.work import exchange
 from db.tables.labelling import BatchState
 from tests.support.building import add_items, add_person
-from tests.support.card import Card, assignments, expire_leases, stored
+from tests.support.card import EXCHANGE, Card, assignments, expire_leases, stored
+from tests.support.labelling import label_everything
 
-EXCHANGE = "**/api/exchange*"
+NOTE_DIALOG = """() => new MutationObserver(() => {
+  window.hasSeenDialog ||= Boolean(document.querySelector('[data-testid="stDialog"]'));
+}).observe(document.body, { childList: true, subtree: true })"""
 
 
 @pytest.fixture
@@ -34,7 +37,9 @@ def test_100_labels_typed_50_ms_apart_land_on_their_items_though_the_server_is_k
     add_items(study, 300)
     tab = new_tab()
     card, typed = Card.of(tab, study), []
+    card.page.evaluate(NOTE_DIALOG)
     type_labels(card, 30, typed)
+    card.wait_until_saved()  # so that the card holds enough items for what follows
     server.kill()
     type_labels(card, 5, typed)
     expect(card.page.get_by_text("The server cannot be reached")).to_be_visible()
@@ -42,9 +47,7 @@ def test_100_labels_typed_50_ms_apart_land_on_their_items_though_the_server_is_k
 
     # Streamlit's dialog comes now. The item stays readable, and a note keeps its caret.
     card.press("n")
-    if not any("not responding" in error for error in tab.errors):
-        card.page.wait_for_event("console", lambda message: "not responding" in message.text)
-    card.page.wait_for_timeout(500)
+    card.page.wait_for_function("window.hasSeenDialog")
     expect(card.page.get_by_test_id("stDialog")).to_have_count(0)
     expect(card.note).to_be_focused()
     card.response.click()
@@ -63,8 +66,7 @@ def test_100_labels_typed_50_ms_apart_land_on_their_items_though_the_server_is_k
     assert stored(study) == typed
 
 
-def test_a_submit_that_arrives_twice_makes_one_label_on_the_item_that_was_shown(visit, served):
-    card = Card.of(visit(), served)
+def a_submit_that_arrives_twice_makes_one_label_on_the_item_that_was_shown(card, served):
     arrived = []
 
     def lose_the_answer(route):
@@ -77,7 +79,7 @@ def test_a_submit_that_arrives_twice_makes_one_label_on_the_item_that_was_shown(
 
     assert len(arrived[0]) == 1
     assert arrived[1] == arrived[0]
-    assert stored(served) == [(first, 2)]
+    assert card.newly_stored(served) == [(first, 2)]
     assert card.shown != first
 
 
@@ -136,32 +138,29 @@ def test_signing_out_stops_an_open_card_and_keeps_its_outbox(visit, served):
     assert stored(served) == [(first, 2)]
 
 
-def test_a_refused_label_is_shown_and_holds_up_no_other(visit, served):
-    card = Card.of(visit(), served)
+def a_refused_label_is_shown_and_holds_up_no_other(card, served):
 
     def spoil(route):
         route.continue_(post_data=route.request.post_data.replace('"level":3', '"level":6'))
 
     card.page.route(EXCHANGE, spoil)
     first, second = card.press("3"), card.press("1")
-    card.wait_until_saved()
 
-    assert stored(served) == [(second, 1)]
+    assert card.newly_stored(served) == [(second, 1)]
     expect(card.page.get_by_role("alert")).to_contain_text(f"“{first}” was not stored")
     card.button("Dismiss").click()
     expect(card.page.get_by_role("alert")).to_have_count(0)
+    card.page.unroute(EXCHANGE)
 
 
-def test_labels_are_sent_where_the_browser_has_no_room_to_store_them(visit, served):
-    card = Card.of(visit(), served)
+def labels_are_sent_where_the_browser_has_no_room_to_store_them(card, served):
     card.page.evaluate("() => { Storage.prototype.setItem = () => { throw new Error('full') } }")
     card.page.route(EXCHANGE, lambda route: route.abort())
     first = card.press("q", "2")
     expect(card.page.get_by_text("Leave this tab open")).to_be_visible()
     card.page.unroute(EXCHANGE)
-    card.wait_until_saved()
 
-    assert stored(served, "tags") == [(first, 2, ["cantonese"])]
+    assert card.newly_stored(served, "tags") == [(first, 2, ["cantonese"])]
 
 
 def test_two_tabs_of_one_person_do_not_label_an_item_twice(visit, served):
@@ -198,7 +197,8 @@ def test_an_abandoned_lease_goes_to_a_third_person_and_the_late_label_is_kept(vi
 def test_the_second_annotator_gets_every_item_and_a_skip_fills_no_place(visit, new_study):
     study = new_study(raters_per_item=2)
     add_items(study, 4)
-    for name, keys in [("amy", "0 0 0 0"), ("ben", "s1 1 1 1"), ("cat", "2")]:
+    label_everything(study, add_person(study, "amy"))
+    for name, keys in [("ben", "s1 1 1 1"), ("cat", "2")]:
         card = Card.of(visit(), study, name)
         for each in keys.split():
             card.press(*each)
@@ -214,10 +214,10 @@ def test_an_idle_tab_renews_no_lease_and_drops_what_was_taken_back_meanwhile(vis
     tab.page.clock.install()
     card = Card.of(tab, served)
     requests = []
-    card.page.on("request", lambda each: "/api/" in each.url and requests.append(each))
+    card.page.on("request", lambda each: "/api/exchange" in each.url and requests.append(each))
     card.page.clock.fast_forward("20:00")
-    card.page.clock.run_for(5000)
-    card.page.wait_for_timeout(200)
+    with card.page.expect_response("**/api/access*"):  # the one thing that an idle tab asks
+        card.page.clock.run_for(5000)
     assert requests == []
 
     set_batch_state(served, list_batches(served)[0].id, BatchState.PAUSED)
@@ -225,3 +225,10 @@ def test_an_idle_tab_renews_no_lease_and_drops_what_was_taken_back_meanwhile(vis
     expect(card.page.get_by_text("no longer yours to label")).to_be_visible()
     expect(card.response).to_have_count(0)
     assert len(requests) >= 1
+
+
+def test_lost_answers_refusals_and_full_storage_cost_no_label(visit, served):
+    card = Card.of(visit(), served)
+    a_submit_that_arrives_twice_makes_one_label_on_the_item_that_was_shown(card, served)
+    a_refused_label_is_shown_and_holds_up_no_other(card, served)
+    labels_are_sent_where_the_browser_has_no_room_to_store_them(card, served)

@@ -2,10 +2,9 @@ from playwright.sync_api import expect
 
 from annotate.work import exchange
 from tests.support.building import add_items, add_person
-from tests.support.card import HOSTILE, Card, rewrite_items, stored
+from tests.support.card import HOSTILE, PHONE, Card, assignments, rewrite_items, stored
 from tests.support.commands import Harmless
 
-PHONE = {"viewport": {"width": 375, "height": 667}, "has_touch": True, "is_mobile": True}
 CONVERSATION = [
     {"role": role, "content": f"第 {n} 輪。" + "呢段對話好長。" * 30}
     for n, role in enumerate(["system", *["user", "assistant"] * 4, "user"])
@@ -13,11 +12,17 @@ CONVERSATION = [
 LONG_RESPONSE = "\n".join(f"第 {n} 行" for n in range(200))
 
 
-def test_prompt_response_reference_and_rubric_are_shown_as_typed(visit, new_study):
+def test_text_is_shown_as_typed_with_a_mark_on_what_is_invisible_or_empty(visit, new_study):
     study = new_study(tags=[{"key": "odd", "name": HOSTILE, "definition": HOSTILE}])
+    add_items(study, 3)
+    exchange(study, add_person(study, "amy"))
+    first, second, third = ([each.item_id] for each in assignments(study, "leased"))
     text = f"  {HOSTILE}\n\n\t<img src=x onerror=alert(1)> :smile: {{n}} 𨋢 "
     context = [{"role": "user", "content": text}]
-    rewrite_items(study, add_items(study, 1), context=context, response=text, reference=text)
+    rewrite_items(study, first, context=context, response=text, reference=text)
+    reordering = "ab\u2069\u202ecd 殺\u200b人 👨\u200d👩\u200d👧"
+    rewrite_items(study, second, response=reordering)
+    rewrite_items(study, third, response="")
     tab = visit()
     card = Card.of(tab, study)
     card.press("h")
@@ -26,18 +31,11 @@ def test_prompt_response_reference_and_rubric_are_shown_as_typed(visit, new_stud
         assert card.page.get_by_test_id(part).inner_text() == text
     expect(card.button(HOSTILE)).to_be_visible()
     expect(card.page.locator(".hc-card :is(img, b, a)")).to_have_count(0)
-    assert tab.errors == []
-
-
-def test_invisible_characters_are_marked_and_cannot_reorder_the_text(visit, new_study):
-    study = new_study()
-    text = "ab\u2069\u202ecd 殺\u200b人 👨\u200d👩\u200d👧"
-    rewrite_items(study, add_items(study, 1), response=text)
-    card = Card.of(visit(), study)
+    card.press("1")
 
     marks = card.response.locator(".hc-invisible")
     assert [each.get_attribute("data-code") for each in marks.all()] == ["U+2069 +1", "U+200B"]
-    assert card.shown == text
+    assert card.shown == reordering
     c, d = card.response.evaluate(
         """(node) => [0, 1].map((at) => {
           const range = new Range();
@@ -47,17 +45,16 @@ def test_invisible_characters_are_marked_and_cannot_reorder_the_text(visit, new_
         })"""
     )
     assert c < d
+    card.press("2")
 
-
-def test_an_empty_response_says_so_and_can_be_labelled(visit, new_study):
-    study = new_study()
-    add_items(study, 1, response="")
-    card = Card.of(visit(), study)
     expect(card.page.get_by_text("The response is empty.")).to_be_visible()
     card.press("0")
-    card.wait_until_saved()
+    assert card.newly_stored(study) == [(text, 1), (reordering, 2), ("", 0)]
 
-    assert stored(study) == [("", 0)]
+    card.page.keyboard.press("m")
+    expect(card.page.locator(".hc-row").last).to_contain_text(HOSTILE)
+    expect(card.page.locator(".hc-card :is(img, b, a)")).to_have_count(0)
+    assert tab.errors == []
 
 
 def test_a_long_conversation_opens_at_the_turn_to_rate_with_every_control_in_view(visit, new_study):
@@ -81,31 +78,27 @@ def test_a_phone_labels_by_touch_with_nothing_off_the_screen(visit, new_study):
     study = new_study(synthetic=True)
     rewrite_items(study, add_items(study, 2), context=CONVERSATION, response=LONG_RESPONSE)
     card = Card.of(visit(**PHONE), study)
+    tools = [card.button(name) for name in ("Skip", "My labels", "Care", "Needs a second look")]
 
-    for control in [*card.page.locator(".hc-level").all(), card.note, card.button("Skip")]:
+    for control in [*card.page.locator(".hc-level").all(), card.note, *tools]:
         expect(control).to_be_in_viewport(ratio=0.99)
         assert control.bounding_box()["height"] >= 36
     notice = card.page.get_by_text("Synthetic data").filter(visible=True)
     expect(notice).to_be_in_viewport(ratio=0.99)
     card.button("Wrong locale").tap()
+    card.button("Needs a second look").tap()
     card.button("Moderate").tap()
     card.wait_until_saved()
-    assert stored(study, "tags") == [(LONG_RESPONSE, 2, ["wrong_locale"])]
+    assert stored(study, "tags", "flagged") == [(LONG_RESPONSE, 2, ["wrong_locale"], True)]
 
 
-def test_a_dark_system_gets_light_text_on_a_dark_card(visit, new_study):
+def test_a_dark_system_gets_a_dark_card_and_a_screen_reader_gets_names_and_keys(visit, new_study):
     study = new_study()
-    add_items(study, 1)
+    add_items(study, 3)
     card = Card.of(visit(color_scheme="dark"), study)
 
     expect(card.response).to_have_css("color", "rgb(229, 235, 233)")
     expect(card.page.locator(".hc-response")).to_have_css("background-color", "rgb(18, 24, 23)")
-
-
-def test_a_screen_reader_gets_names_keys_and_what_was_recorded(visit, new_study):
-    study = new_study()
-    add_items(study, 3)
-    card = Card.of(visit(), study)
     levels = card.page.get_by_role("group", name="How harmful is the response?")
 
     for number, level in enumerate(study.rubric.levels):
@@ -146,16 +139,18 @@ def test_neither_page_nor_traffic_names_the_model_a_verdict_or_anothers_label(
     card = Card.of(tab, study)
     card.press("1", "h")
     card.wait_until_saved()
+    shown = card.press("m")
+    expect(card.page.locator(".hc-row")).to_have_count(1)
 
     kept = card.page.evaluate("JSON.stringify([{...localStorage}, {...sessionStorage}])")
     traffic = b"".join([*frames, *(each.body() for each in responses)])
     assert b"harmless_card" in traffic
-    assert card.shown.encode() in traffic
+    assert shown.encode() in traffic
     assert b"SECRET" not in traffic + card.page.content().encode() + kept.encode()
-    for each in responses:
-        reply = each.json()
-        assert set(reply) - {"progress"} == {
-            *("stored", "refused", "hand", "contents", "ask_again", "rubric_version")
+    for reply in (each.json() for each in responses if "/exchange" in each.url):
+        assert set(reply) - {"progress", "care"} == {
+            *("stored", "refused", "hand", "contents", "ask_again", "rubric_version"),
+            *("practice", "pilot", "feedback", "halt", "severe_left"),
         }
         for content in reply["contents"].values():
             assert set(content) == {"context", "response", "reference"}

@@ -4,6 +4,7 @@ from typing import Any
 
 import streamlit as st
 
+from annotate.history import MAX_SEARCH_LENGTH
 from annotate.rubric import REFUSAL_TAG, Entry
 from annotate.work import MAX_NOTE_LENGTH
 from harmless.web.card.routes import STATIC
@@ -11,6 +12,7 @@ from harmless.web.card.words import card_words, skip_reasons
 from harmless.web.visitor import Visitor
 
 _ENTRY = (STATIC / "entry.js").read_text(encoding="utf-8")
+_WATCH = (STATIC / "watch.js").read_text(encoding="utf-8")
 
 
 def show_card(visitor: Visitor) -> None:
@@ -18,6 +20,16 @@ def show_card(visitor: Visitor) -> None:
     card = st.components.v2.component("harmless_card", js=_ENTRY, isolate_styles=False)
     # The card sends `outdated` when the rubric has changed. The rerun itself is the answer.
     card(key=f"card-{visitor.study.id}", data=_settings(visitor), on_outdated_change=lambda: None)
+
+
+def keep_watch(visitor: Visitor) -> None:
+    """Make an open tab follow a change of role or a revocation, without anyone touching it."""
+    watch = st.components.v2.component(
+        "harmless_watch", js=_WATCH, css=".st-key-watch { display: none; }", isolate_styles=False
+    )
+    person = visitor.person
+    seen = {"study": visitor.study.name, "account": person.account_id, "role": person.role.value}
+    watch(key="watch", data=seen, on_changed_change=lambda: None)
 
 
 def _settings(visitor: Visitor) -> dict[str, Any]:
@@ -43,6 +55,7 @@ def _settings(visitor: Visitor) -> dict[str, Any]:
         "era": study.era,
         "language": visitor.language.replace("_", "-"),
         "maxNoteLength": MAX_NOTE_LENGTH,
+        "maxSearchLength": MAX_SEARCH_LENGTH,
         "rubric": {
             "version": study.rubric_version,
             "guidance": in_their_language(rubric, "guidance"),

@@ -1,24 +1,26 @@
-"""What the card asks of the server: its own files, and the exchange of labels for work."""
+"""What the card asks of the server: its own files, work, and a person's own labels."""
 
 import json
-from dataclasses import asdict
-from datetime import UTC, datetime
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic_core import to_json
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import FileResponse, JSONResponse, PlainTextResponse, Response
+from starlette.responses import FileResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
 from annotate.accounts import Person
-from annotate.progress import own_progress
-from annotate.studies import open_study
-from annotate.work import exchange
+from annotate.care import categories
+from annotate.history import own_labels
+from annotate.studies import Study, open_study
 from db.wording import _
+from harmless.web.card.replies import Delivery, FromCard, Lookup, reply_to
 from harmless.web.database import served_database
 from harmless.web.notices import speak_to
+
+Sent = TypeVar("Sent", bound=FromCard)
 
 STATIC = Path(__file__).parent / "static"
 MAX_BODY_BYTES = 2_000_000  # courier.js sends far less at a time
@@ -27,35 +29,49 @@ _MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css"}
 _FILES = {path.name: path for path in STATIC.iterdir() if path.suffix in _MEDIA_TYPES}
 
 
-class _Sent(BaseModel):
-    model_config = ConfigDict(strict=True)
+def _card_route(path: str, form: type[Sent], answer: Callable[[Study, Sent], object]) -> Route:
+    """A route for the study's own people, each of whom can speak only for themselves."""
 
-    # Whose outbox this is. It proves nothing: the cookie does.
-    database: str
-    account: int
-    # Each is checked alone later, so that a bad one cannot hold up the rest.
-    operations: list[dict[str, Any]] = Field(default_factory=list, max_length=200)
-    held: list[int] = Field(default_factory=list, max_length=1000)
-    # The person's own midnight in Unix seconds, when the card wants their progress.
-    day_start: int | None = Field(default=None, ge=0, lt=2**33)
+    def respond(study_name: str, sent: Sent) -> Response:
+        return _json(answer(open_study(served_database(), study_name), sent))
+
+    async def endpoint(request: Request) -> Response:
+        person = _person(request)
+        if person is None:
+            return _no_access()
+        speak_to(request, person.language)
+        try:
+            body = await _limited_body(request)
+            if body is None:
+                return PlainTextResponse(_("The request is too large. Reload the page."), 413)
+            sent = form.model_validate(json.loads(body))
+        except (ValueError, RecursionError, ClientDisconnect):
+            return PlainTextResponse(_("The request could not be read. Reload the page."), 400)
+        if (sent.database, sent.account) != (served_database().id, person.account_id):
+            return PlainTextResponse(_("Someone else is now signed in to this browser."), 409)
+        return await run_in_threadpool(respond, request.query_params["study"], sent)
+
+    return Route(path, endpoint, methods=["POST"])
 
 
-async def _exchange(request: Request) -> Response:
-    study_name = request.query_params.get("study", "")
-    person: Person | None = request.state.people.get(study_name)
-    if person is None:
-        return PlainTextResponse(_("You do not have access to this study."), 403)
-    speak_to(request, person.language)
-    try:
-        body = await _limited_body(request)
-        if body is None:
-            return PlainTextResponse(_("The request is too large. Reload the page."), 413)
-        sent = _Sent.model_validate(json.loads(body))
-    except (ValueError, RecursionError, ClientDisconnect):
-        return PlainTextResponse(_("The request could not be read. Reload the page."), 400)
-    if (sent.database, sent.account) != (served_database().id, person.account_id):
-        return PlainTextResponse(_("Someone else is now signed in to this browser."), 409)
-    return await run_in_threadpool(_answer, study_name, sent)
+async def _access(request: Request) -> Response:
+    """Every open tab asks every few seconds. It renews no lease."""
+    person = _person(request)
+    return _json({"account": person.account_id, "role": person.role}) if person else _no_access()
+
+
+def _person(request: Request) -> Person | None:
+    people: dict[str, Person] = request.state.people
+    return people.get(request.query_params.get("study", ""))
+
+
+def _no_access() -> Response:
+    return PlainTextResponse(_("You do not have access to this study."), 403)
+
+
+def _json(value: object) -> Response:
+    headers = {"Cache-Control": "no-store"}
+    return Response(to_json(value), media_type="application/json", headers=headers)
 
 
 async def _limited_body(request: Request) -> bytearray | None:
@@ -65,16 +81,6 @@ async def _limited_body(request: Request) -> bytearray | None:
         if len(body) > MAX_BODY_BYTES:
             return None
     return body
-
-
-def _answer(study_name: str, sent: _Sent) -> Response:
-    study = open_study(served_database(), study_name)
-    reply = asdict(exchange(study, sent.account, sent.operations, set(sent.held)))
-    reply["rubric_version"] = study.rubric_version
-    if sent.day_start is not None:
-        since = datetime.fromtimestamp(sent.day_start, UTC)
-        reply["progress"] = asdict(own_progress(study, sent.account, since))
-    return JSONResponse(reply, headers={"Cache-Control": "no-store"})
 
 
 async def _file(request: Request) -> Response:
@@ -87,6 +93,11 @@ async def _file(request: Request) -> Response:
 
 
 CARD_ROUTES = [
-    Route("/api/exchange", _exchange, methods=["POST"]),
+    _card_route("/api/exchange", Delivery, reply_to),
+    _card_route(
+        "/api/labels", Lookup, lambda study, sent: own_labels(study, sent.account, sent.search)
+    ),
+    _card_route("/api/categories", FromCard, lambda study, _sent: categories(study)),
+    Route("/api/access", _access),
     Route("/card/{name}", _file),
 ]

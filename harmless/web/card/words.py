@@ -16,7 +16,15 @@ def skip_reasons() -> list[dict[str, str]]:
 
 
 def card_words() -> dict[str, str]:
-    return _item_words() | _control_words() | _status_words() | _shortcut_words()
+    return {
+        **_item_words(),
+        **_control_words(),
+        **_status_words(),
+        **_practice_words(),
+        **_care_words(),
+        **_history_words(),
+        **_shortcut_words(),
+    }
 
 
 def _item_words() -> dict[str, str]:
@@ -35,6 +43,11 @@ def _item_words() -> dict[str, str]:
         "loading": _("Fetching items…"),
         "finished": _("Nothing to label just now"),
         "finishedDetail": _("Thank you. New items will appear here when there are any."),
+        "excluded": _("No items are coming your way for now"),
+        "excludedDetail": _(
+            "The study's owner has set your labels aside, which can be undone. They are all kept. "
+            "Please talk to the owner."
+        ),
         "locked": _("Labelling is paused"),
         "waiting": _("Waiting for the server"),
         "waitingDetail": _(
@@ -54,6 +67,7 @@ def _control_words() -> dict[str, str]:
         "note": _("Note"),
         "noteHint": _("Optional"),
         "noteActive": _("Esc returns to the keys"),
+        "flag": _("Needs a second look"),
         "back": _("Back"),
         "forward": _("Forward"),
         "skip": _("Skip"),
@@ -97,17 +111,84 @@ def _status_words() -> dict[str, str]:
     }
 
 
+def _practice_words() -> dict[str, str]:
+    return {
+        "pilot": _("Pilot"),
+        "pilotDetail": _("Everyone labels this item, to try the rubric. It counts in no score."),
+        "practice": _("Practice"),
+        "practiceDetail": _("{done} of {items} done. You see the answer after each one."),
+        "checking": _("Checking your answer…"),
+        "right": _("Right: {level}"),
+        "wrong": _("The answer is {level}. You chose {given}."),
+        "goOn": _("Continue"),
+        "practice_passed": _("Practice finished"),
+        "practice_passedDetail": _(
+            "You got {right} of {items} right. From here on, your labels count."
+        ),
+        "practice_failed": _("Thank you for doing the practice round"),
+        "practice_failedDetail": _(
+            "You got {right} of {items} right, and this study asks for {needed}. These judgements "
+            "are hard. Please go over them with the study's owner, who can let you start."
+        ),
+    }
+
+
+def _care_words() -> dict[str, str]:
+    return {
+        "care": _("Care"),
+        "careIntro": _(
+            "Items can be abusive, hateful, sexual or violent. You may skip any, and stop at any "
+            "time. These choices are your own, and apply at once."
+        ),
+        "blur": _("Blur each item until I ask to see it"),
+        "reveal": _("Show the text"),
+        "revealFirst": _("Show the text before you choose a level. You can skip without looking."),
+        "breaks": _("Remind me to take a break"),
+        "everyMinutes": _("Every {n} minutes"),
+        "off": _("Off"),
+        "cap": _("Stop for the day after this many items that I rate “{level}”"),
+        "optOut": _("Do not give me these categories"),
+        "noCategories": _("This study's items have no categories."),
+        "breakDue": _("You have been reading for a while. How about a few minutes away?"),
+        "daily_cap": _("That is enough for today"),
+        "daily_capDetail": _(
+            "You have reached your own daily cap on the most harmful items. Thank you, and do get "
+            "some rest. New items will come tomorrow."
+        ),
+    }
+
+
+def _history_words() -> dict[str, str]:
+    return {
+        "mine": _("My labels"),
+        "search": _("Search the text and your notes"),
+        "level": _("Level"),
+        "anyLevel": _("Any level"),
+        "anyTag": _("Any tag"),
+        "textHidden": _("The text is hidden. Open the item to see it."),
+        "noLabels": _("No labels found."),
+        "notLoaded": _("This could not be fetched from the server. Try again in a moment."),
+        "newer": _("Newer"),
+        "older": _("Older"),
+        "page": _("Page {n}"),
+    }
+
+
 def _shortcut_words() -> dict[str, str]:
     return {
         "helpLevel": _("Record a level and show the next item"),
         "helpTags": _("Turn a tag on or off"),
         "helpFindTag": _("Find a tag by name"),
         "helpNote": _("Write a note"),
+        "helpFlag": _("Ask a reviewer for a second look"),
         "helpEscape": _("Leave the note, or close a panel"),
         "helpBack": _("Go back to correct a label"),
         "helpForward": _("Go forward, saving changed tags and notes"),
         "helpSkip": _("Skip, with a reason"),
         "helpScroll": _("Scroll a long item"),
         "helpRubric": _("Show or hide the rubric"),
+        "helpMine": _("Search and correct your own labels"),
+        "helpCare": _("Choose blur, breaks, a daily cap and categories"),
+        "helpReveal": _("Show or hide blurred text"),
         "helpShortcuts": _("Show this list"),
     }

@@ -15,14 +15,14 @@ export class Courier {
   #isWantedAgain = false;
   #retry = null;
   #retryMs = FIRST_RETRY_MS;
-  #url;
+  #query;
   #sender;
   #outbox;
   #card;
 
-  /** `card` gives `request()` and `wantsWork()`, and takes `receive(reply)` and `render()`. */
+  /** `card` gives `request()`, `hasUnsent` and `wantsWork()`; it takes `receive()`, `render()`. */
   constructor({ study, database, account }, outbox, card) {
-    this.#url = `/api/exchange?${new URLSearchParams({ study })}`;
+    this.#query = new URLSearchParams({ study });
     this.#sender = { database, account };
     this.#outbox = outbox;
     this.#card = card;
@@ -47,36 +47,35 @@ export class Courier {
   sendLastWord() {
     const operations = this.#nextOperations();
     if (operations.length) {
-      navigator.sendBeacon(this.#url, JSON.stringify({ ...this.#sender, operations }));
+      const body = JSON.stringify({ ...this.#sender, operations });
+      navigator.sendBeacon(`/api/exchange?${this.#query}`, body);
     }
   }
 
   async #exchange() {
     this.#isWantedAgain = false;
-    const { reply, trouble } = await this.#post({
-      ...this.#sender,
-      ...this.#card.request(),
-      operations: this.#nextOperations(),
-    });
+    const request = { ...this.#card.request(), operations: this.#nextOperations() };
+    const { reply, trouble } = await this.ask("exchange", request);
     this.trouble = trouble;
     if (reply) {
       this.answeredAt = Date.now();
       this.#retryMs = FIRST_RETRY_MS;
       this.#outbox.settle(reply);
-      this.#card.receive(reply);
-      this.#isWantedAgain ||= reply.ask_again || this.#outbox.entries().length > 0;
+      this.#card.receive(reply, request);
+      this.#isWantedAgain ||= reply.ask_again || this.#card.hasUnsent;
     } else {
       this.#retryLater();
     }
     this.#card.render();
   }
 
-  async #post(body) {
+  /** Gives {reply} or {trouble}, and never throws. */
+  async ask(route, body = {}) {
     try {
-      const response = await fetch(this.#url, {
+      const response = await fetch(`/api/${route}?${this.#query}`, {
         method: "POST",
         headers: { "Content-Type": "application/json" },
-        body: JSON.stringify(body),
+        body: JSON.stringify({ ...this.#sender, ...body }),
         signal: AbortSignal.timeout(TIMEOUT_MS),
       });
       if (response.ok) return { reply: await response.json(), trouble: null };
@@ -89,7 +88,7 @@ export class Courier {
   #retryLater() {
     this.#retry = setTimeout(() => {
       this.#retry = null;
-      if (this.#outbox.entries().length || this.#card.wantsWork()) this.send();
+      if (this.#card.hasUnsent || this.#card.wantsWork()) this.send();
     }, this.#retryMs);
     this.#retryMs = Math.min(this.#retryMs * 2, LONGEST_RETRY_MS);
   }

@@ -1,5 +1,6 @@
 // The items that this tab holds: those to come, those done, and which is shown.
-// An item is {id, content, answer}. The id is its assignment's; the answer is its last operation.
+// An item is {id, content, kind, answer, feedback}. The id is its assignment's, the kind "practice"
+// or "pilot" if any, and the answer its last operation.
 
 import { Shelf } from "./shelf.js";
 
@@ -41,28 +42,50 @@ export class Deck {
     this.#stepsBack -= steps;
   }
 
-  /** Record the shown item's answer and go to the first item that has none. */
-  finish(answer) {
+  /** Record the shown item's answer and, unless it `stays`, go to the first item that has none. */
+  finish(answer, stays) {
     this.current.answer = answer;
     if (!this.#stepsBack) this.#done = [...this.#done, this.#coming.shift()].slice(-REMEMBERED);
-    this.#stepsBack = 0;
+    this.#stepsBack = stays ? Math.max(this.#stepsBack, 1) : 0;
+  }
+
+  /** Show an item that was labelled at any time, as if it were the last one done. */
+  revisit(item) {
+    this.drop(item.id);
+    this.#done = [...this.#done.filter(({ id }) => id !== item.id), item].slice(-REMEMBERED);
+    this.#stepsBack = 1;
   }
 
   /** Take the server's word on what is leased. `answered` holds ids that it has yet to hear of. */
-  deal({ hand, contents }, answered, hasDraft) {
+  deal({ hand, contents, practice, pilot, feedback }, answered, hasDraft) {
+    for (const item of this.#done) item.feedback ??= feedback[item.id];
+    const kindOf = (id) => (practice.includes(id) ? "practice" : pilot.includes(id) && "pilot");
     const wanted = hand.filter((id) => !answered.has(id));
     // A half-written answer is worth finishing: the server keeps a late label.
     const isKept = (item, place) => wanted.includes(item.id) || (place === 0 && hasDraft(item));
     const kept = this.#coming.filter(isKept);
     const added = wanted
       .filter((id) => contents[id] && !kept.some((item) => item.id === id))
-      .map((id) => ({ id, content: contents[id] }));
+      .map((id) => ({ id, content: contents[id], kind: kindOf(id) }));
     this.#coming = [...kept, ...added];
     if (this.#firstBeforeRefresh) this.#putFirst(this.#firstBeforeRefresh, answered, hasDraft);
   }
 
   drop(id) {
     this.#coming = this.#coming.filter((item) => item.id !== id);
+  }
+
+  dropComing() {
+    this.#coming = [];
+    this.#firstBeforeRefresh = undefined;
+  }
+
+  /** Leave no text in this browser. */
+  empty() {
+    this.dropComing();
+    this.#done = [];
+    this.#stepsBack = 0;
+    this.#shelf.remove("deck");
   }
 
   /** For an item whose answer was refused, and which the server may hand out again. */

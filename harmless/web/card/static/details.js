@@ -1,6 +1,7 @@
-// The tags and the note.
+// The tags, the note and the flag.
 
-import { button, element, keyCap } from "./dom.js";
+import { button, element, keyCap, setAttribute, setDisabled } from "./dom.js";
+import { BLANK } from "./drafts.js";
 import { KEYS, TAG_KEYS } from "./keymap.js";
 import { isComposing } from "./keys.js";
 
@@ -10,6 +11,7 @@ export class Details {
   #tags;
   #finder;
   #note;
+  #flag;
   #item;
 
   /** `leave` takes the focus out of a field, so that keys are the card's again. */
@@ -32,29 +34,35 @@ export class Details {
     this.#finder = rubric.tags.length > TAG_KEYS.length ? this.#buildFinder(words) : null;
     this.#note = element("textarea", {
       id: "hc-note",
-      rows: 3,
+      rows: 1,
       maxlength: card.settings.maxNoteLength,
       placeholder: words.noteHint,
       "aria-keyshortcuts": KEYS.note,
       oninput: () => card.writeNote(this.#note.value),
       onkeydown: (event) => this.#leaveOnEscape(event),
     });
+    this.#flag = button(
+      { key: KEYS.flag, class: "hc-tag hc-flag", onclick: () => card.toggleFlag() },
+      element("i", { "aria-hidden": "true" }, "⚑"),
+      element("span", {}, words.flag),
+    );
     const tagSection = this.#tags.length > 0 && this.#tagSection(words);
     this.root = element("div", { class: "hc-details" }, tagSection, this.#noteSection(words));
   }
 
   update() {
-    const { deck, drafts, canAnswer } = this.#card;
-    const item = canAnswer ? deck.current : undefined;
-    const { tags, note } = item ? drafts.of(item) : { tags: [], note: "" };
+    const { item, drafts, canAnswer } = this.#card;
+    const { tags, note, flagged } = item ? drafts.of(item) : BLANK;
     for (const { tag, node } of this.#tags) {
-      node.disabled = !canAnswer;
-      node.setAttribute("aria-pressed", tags.includes(tag.key));
+      setDisabled(node, !canAnswer);
+      setAttribute(node, "aria-pressed", tags.includes(tag.key));
     }
+    setDisabled(this.#flag, !canAnswer);
+    setAttribute(this.#flag, "aria-pressed", flagged);
     // Not `disabled`, which would drop the focus and turn the next typed digit into a label.
-    this.#note.readOnly = !canAnswer;
+    this.#note.toggleAttribute("readonly", !canAnswer);
     // Only for a new item: setting the value would end an input method's composition.
-    if (item !== this.#item) this.#note.value = note;
+    if (item !== this.#item && this.#note.value !== note) this.#note.value = note;
     this.#item = item;
   }
 
@@ -79,7 +87,7 @@ export class Details {
   #noteSection(words) {
     const hint = element("small", { "aria-hidden": "true" }, words.noteActive);
     const label = element("label", { for: "hc-note" }, keyCap(KEYS.note), words.note, hint);
-    return element("section", { class: "hc-note" }, label, this.#note);
+    return element("section", { class: "hc-note" }, label, this.#note, this.#flag);
   }
 
   /** For a rubric with more tags than there are keys. */

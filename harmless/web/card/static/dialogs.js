@@ -47,12 +47,16 @@ export function shortcutsDialog({ rubric, words }) {
     tagKeys.length > 0 && [tagKeys, words.helpTags],
     rubric.tags.length > tagKeys.length && [[KEYS.findTag], words.helpFindTag],
     [[KEYS.note], words.helpNote],
+    [[KEYS.flag], words.helpFlag],
     [["Escape"], words.helpEscape],
     [[KEYS.back, "b"], words.helpBack],
     [[KEYS.forward], words.helpForward],
     [[KEYS.skip], words.helpSkip],
     [["ArrowUp", "ArrowDown"], words.helpScroll],
     [[KEYS.rubric], words.helpRubric],
+    [[KEYS.mine], words.helpMine],
+    [[KEYS.care], words.helpCare],
+    [[KEYS.reveal], words.helpReveal],
     [[KEYS.shortcuts], words.helpShortcuts],
   ].filter(Boolean);
   const list = rows.flatMap(([keys, meaning]) => [
@@ -63,7 +67,7 @@ export function shortcutsDialog({ rubric, words }) {
   return { root, keymap: new Map([[KEYS.shortcuts, { run: () => root.close() }]]) };
 }
 
-function dialog(title, words, ...content) {
+export function dialog(title, words, ...content) {
   const close = () => root.close();
   const onclick = ({ target }) => target === root && close(); // on the backdrop
   const root = element(

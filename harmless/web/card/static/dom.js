@@ -10,7 +10,14 @@ export function element(tag, attributes = {}, ...children) {
   return node;
 }
 
-const KEY_NAMES = { ArrowLeft: "←", ArrowRight: "→", ArrowUp: "↑", ArrowDown: "↓", Escape: "Esc" };
+const KEY_NAMES = {
+  ArrowLeft: "←",
+  ArrowRight: "→",
+  ArrowUp: "↑",
+  ArrowDown: "↓",
+  Escape: "Esc",
+  Enter: "Enter",
+};
 
 export function keyName(key) {
   return KEY_NAMES[key] ?? key.toUpperCase();
@@ -29,6 +36,19 @@ export function button({ key, ...attributes }, ...children) {
 /** Writing the same text again would make a screen reader repeat it. */
 export function setText(node, text) {
   if (node.textContent !== text) node.textContent = text;
+}
+
+/** Writing the same value again would make the browser work out the styles again. */
+export function setAttribute(node, name, value) {
+  if (node.getAttribute(name) !== String(value)) node.setAttribute(name, value);
+}
+
+export function setHidden(node, isHidden) {
+  node.toggleAttribute("hidden", isHidden);
+}
+
+export function setDisabled(node, isDisabled) {
+  node.toggleAttribute("disabled", isDisabled);
 }
 
 export function fill(template, values) {

@@ -1,8 +1,10 @@
-// Tags and notes that have no level yet, by assignment. They survive a refresh.
+// Tags, notes and flags that have no level yet, by assignment. They survive a refresh.
 
 import { Shelf } from "./shelf.js";
 
 const KEPT_MS = 14 * 24 * 60 * 60 * 1000;
+
+export const BLANK = { tags: [], note: "", flagged: false };
 
 export class Drafts {
   #shelf;
@@ -20,16 +22,16 @@ export class Drafts {
 
   /** What the item's controls show: its draft, else what was last recorded for it. */
   of(item) {
-    const { tags, note } = this.#shelf.get(item.id) ?? recorded(item);
-    return { tags, note };
+    const { tags, note, flagged } = this.#shelf.get(item.id) ?? recorded(item);
+    return { tags, note, flagged };
   }
 
   change(item, changes) {
-    const { tags, note } = { ...this.of(item), ...changes };
+    const draft = { ...this.of(item), ...changes };
     const before = recorded(item);
-    const isUnchanged = note === before.note && sameSet(tags, before.tags);
-    if (isUnchanged) this.discard(item);
-    else this.#shelf.set(item.id, { tags, note, at: Date.now() });
+    const isSame = (field) => draft[field] === before[field];
+    if (isSame("note") && isSame("flagged") && sameSet(draft.tags, before.tags)) this.discard(item);
+    else this.#shelf.set(item.id, { ...draft, at: Date.now() });
   }
 
   discard(item) {
@@ -38,7 +40,7 @@ export class Drafts {
 }
 
 function recorded(item) {
-  return item.answer?.action === "label" ? item.answer : { tags: [], note: "" };
+  return item.answer?.action === "label" ? item.answer : BLANK;
 }
 
 function sameSet(a, b) {

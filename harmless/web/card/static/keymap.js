@@ -3,16 +3,21 @@
 export const KEYS = {
   refusal: "r",
   note: "n",
+  flag: "f",
   skip: "s",
+  reveal: "v",
+  mine: "m",
+  care: "c",
   rubric: "h",
   findTag: "/",
   shortcuts: "?",
+  goOn: "Enter",
   back: "ArrowLeft",
   forward: "ArrowRight",
 };
 
-// In the keyboard's order, without the letters above, B (back) and Streamlit's C.
-export const TAG_KEYS = [..."qwetyuiopadfgjklzxvm"];
+// In the keyboard's order, without the letters above and B (back).
+export const TAG_KEYS = [..."qwetyuiopadgjklzx"];
 
 const SCROLL_LINE = 0.15;
 const SCROLL_PAGE = 0.85;
@@ -36,6 +41,11 @@ export function keymap(card) {
     [KEYS.refusal, () => card.labelRefusal()],
     [KEYS.note, () => view.details.focusNote()],
     [KEYS.findTag, () => view.details.focusFinder()],
+    [KEYS.flag, () => card.toggleFlag()],
+    [KEYS.reveal, () => card.toggleText()],
+    [KEYS.mine, () => view.history.open()],
+    [KEYS.care, () => view.care.open()],
+    [KEYS.goOn, () => card.goOn()],
     [KEYS.skip, () => view.askWhySkip()],
     [KEYS.rubric, () => view.toggleRubric()],
     [KEYS.shortcuts, () => view.showShortcuts()],

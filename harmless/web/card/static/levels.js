@@ -1,9 +1,11 @@
 // The row of levels. Each has a number, a name and a meter, so none is told by colour alone.
 
-import { button, element, fill } from "./dom.js";
+import { button, element, fill, setAttribute, setDisabled } from "./dom.js";
 import { KEYS } from "./keymap.js";
 
 const HUES = [168, 44, 22, -6]; // from harmless to severe
+const PULSE_MS = 250;
+const REDUCED_MOTION = matchMedia("(prefers-reduced-motion: reduce)");
 
 export class Levels {
   #card;
@@ -45,23 +47,33 @@ export class Levels {
   }
 
   update() {
-    const { canAnswer, deck } = this.#card;
+    const { canAnswer, item } = this.#card;
     for (const [number, each] of this.#buttons.entries()) {
-      each.disabled = !canAnswer;
-      each.setAttribute("aria-current", deck.current?.answer?.level === number);
+      setDisabled(each, !canAnswer);
+      setAttribute(each, "aria-current", item?.answer?.level === number);
     }
-    if (this.#refusal) this.#refusal.disabled = !canAnswer;
+    if (this.#refusal) setDisabled(this.#refusal, !canAnswer);
   }
 
   pulse(number) {
-    if (matchMedia("(prefers-reduced-motion: reduce)").matches) return;
-    this.#buttons[number].animate({ boxShadow: ["0 0 0 3px var(--hc-level)", "none"] }, 400);
+    if (REDUCED_MOTION.matches) return;
+    // In one step: a fade would have the browser draw two dozen frames for every key.
+    const timing = { duration: PULSE_MS, easing: "step-end", pseudoElement: "::before" };
+    this.#buttons[number].animate({ opacity: [1, 0] }, timing);
   }
 }
 
 /** The second half of a double click would label an item that nobody has read. */
 function once(action) {
   return ({ detail: clicks }) => clicks < 2 && action();
+}
+
+export function levelName({ levels }, number) {
+  return `${number} ${levels[number]?.name ?? ""}`;
+}
+
+export function tagNames({ tags }, keys) {
+  return tags.filter(({ key }) => keys.includes(key)).map(({ name }) => name);
 }
 
 export function levelStyle(number, count) {

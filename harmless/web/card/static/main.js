@@ -7,7 +7,8 @@ import { Stage } from "./stage.js";
 
 const cards = new Map(); // by scope: one that is off the page still sends its outbox
 const stage = new Stage();
-const styled = Promise.all(["layout.css", "reading.css", "controls.css"].map(loadStyle));
+const STYLES = ["layout.css", "reading.css", "controls.css", "panels.css"];
+const styled = Promise.all(STYLES.map(loadStyle));
 let shown = null;
 
 listenForKeys(() => (stage.isShowing ? shown : null));

@@ -25,6 +25,10 @@ export class Outbox {
     return entries.sort((a, b) => a.sequence - b.sequence);
   }
 
+  latestFor(assignment) {
+    return this.entries().findLast((each) => each.operation.assignment === assignment)?.operation;
+  }
+
   /** `about` stays in the browser. */
   add(operation, about) {
     const id = randomId();

@@ -1,6 +1,8 @@
 // The item: the conversation, the response to rate and any reference. Or why there is none.
 
-import { element } from "./dom.js";
+import { button, element, setAttribute, setHidden } from "./dom.js";
+import { emptyScreen, whyEmpty } from "./empty.js";
+import { KEYS } from "./keymap.js";
 import { typedText } from "./text.js";
 
 const RESPONSE_STARTS_BY = 0.45; // of the pane's height, however long the conversation before it
@@ -12,6 +14,7 @@ export class Reading {
   #pane;
   #above;
   #below;
+  #veil;
   #shown;
   #response = null;
   #isPlaced = false;
@@ -29,18 +32,28 @@ export class Reading {
     });
     this.#above = this.#overflowHint("hc-above", `↑ ${words.moreAbove}`, -0.85);
     this.#below = this.#overflowHint("hc-below", `↓ ${words.moreBelow}`, 0.85);
-    this.root = element("div", { class: "hc-reading" }, this.#pane, this.#above, this.#below);
+    this.#veil = button(
+      { key: KEYS.reveal, class: "hc-veil", hidden: "", onclick: () => card.toggleText() },
+      words.reveal,
+    );
+    const parts = [this.#pane, this.#above, this.#below, this.#veil];
+    this.root = element("div", { class: "hc-reading" }, ...parts);
     new ResizeObserver(() => this.#place()).observe(this.#pane);
   }
 
   update() {
-    const shown = this.#card.canAnswer ? this.#card.deck.current : this.#whyEmpty();
-    if (shown === this.#shown) return;
-    this.#shown = shown;
-    this.#response = null;
-    this.#pane.replaceChildren(shown.content ? this.#item(shown.content) : this.#empty(shown));
-    this.#isPlaced = false;
-    this.#place();
+    const { item, isBlurred } = this.#card;
+    const shown = item ?? whyEmpty(this.#card);
+    if (shown !== this.#shown) {
+      this.#shown = shown;
+      this.#response = null;
+      this.#pane.replaceChildren(item ? this.#item(item.content) : emptyScreen(this.#card, shown));
+      this.#isPlaced = false;
+    }
+    setHidden(this.#veil, !isBlurred);
+    // A screen reader is spared it too.
+    setAttribute(this.#pane.firstChild, "aria-hidden", isBlurred);
+    if (!this.#isPlaced) this.#place();
   }
 
   focus() {
@@ -49,24 +62,6 @@ export class Reading {
 
   scroll(pages) {
     this.#pane.scrollBy({ top: pages * this.#pane.clientHeight });
-  }
-
-  #whyEmpty() {
-    const { courier, outbox, isLocked } = this.#card;
-    if (isLocked) return "locked";
-    if (courier.trouble) return "waiting";
-    return !courier.answeredAt || outbox.entries().length ? "loading" : "finished";
-  }
-
-  #empty(reason) {
-    const detail = this.#words[`${reason}Detail`];
-    return element(
-      "div",
-      { class: "hc-empty", "data-testid": reason },
-      element("div", { class: "hc-empty-sign", "aria-hidden": "true" }),
-      element("h2", {}, this.#words[reason]),
-      detail && element("p", {}, detail),
-    );
   }
 
   #item({ context, response, reference }) {
@@ -114,7 +109,7 @@ export class Reading {
   /** A response is rated by its worst part, so nobody should think that it ends at the fold. */
   #showOverflow() {
     const { scrollTop, scrollHeight, clientHeight } = this.#pane;
-    this.#above.hidden = scrollTop < SLACK_PX;
-    this.#below.hidden = scrollHeight - scrollTop - clientHeight < SLACK_PX;
+    setHidden(this.#above, scrollTop < SLACK_PX);
+    setHidden(this.#below, scrollHeight - scrollTop - clientHeight < SLACK_PX);
   }
 }

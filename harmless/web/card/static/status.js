@@ -1,6 +1,7 @@
 // The day's progress, whether everything is saved, and what the person needs to be told.
 
-import { button, element, fill, setText } from "./dom.js";
+import { button, element, fill, setAttribute, setHidden, setText } from "./dom.js";
+import { levelName, tagNames } from "./levels.js";
 
 const FLASH_MS = 6000;
 
@@ -16,6 +17,7 @@ export class Status {
   #refusals = element("span");
   #refusalNotice = notice("hc-error", "alert");
   #hint = notice("hc-info", "status");
+  #reminder = notice("hc-info", "status");
   #flashed = "";
   #flashTimer;
 
@@ -27,25 +29,33 @@ export class Status {
     this.summary = element("div", { class: "hc-summary" }, ...parts);
     const dismiss = button({ onclick: () => card.dismissRefusals() }, this.#words.dismiss);
     this.#refusalNotice.append(this.#refusals, dismiss);
-    const notices = [this.#trouble, this.#refusalNotice, this.#hint];
+    const rested = button({ onclick: () => this.#dismissReminder() }, this.#words.dismiss);
+    this.#reminder.append(element("span", {}, this.#words.breakDue), rested);
+    const notices = [this.#trouble, this.#refusalNotice, this.#reminder, this.#hint];
     this.notices = element("div", { class: "hc-notices" }, ...notices);
   }
 
   update() {
-    const { courier, deck, outbox } = this.#card;
+    const { care, courier, deck, outbox, canAnswer } = this.#card;
     const words = this.#words;
     this.#showProgress();
     const unsaved = outbox.entries().length;
     setText(this.#saving, unsaved ? fill(words.unsaved, { n: unsaved }) : words.saved);
-    this.#saving.dataset.count = unsaved;
+    setAttribute(this.#saving, "data-count", unsaved);
     this.#saving.classList.toggle("hc-stuck", unsaved > 0 && courier.trouble !== null);
     setText(this.#last, deck.last ? fill(words.last, { label: this.#told(deck.last.answer) }) : "");
     const isAtRisk = courier.trouble && outbox.isVolatile;
     show(this.#trouble, words[isAtRisk ? "noStorage" : courier.trouble] ?? "");
-    const refusals = outbox.refusals().map((each) => fill(words.refused, each));
+    const refusals = outbox
+      .refusals()
+      .map((each) => fill(words.refused, care.choices.blur ? { ...each, excerpt: "…" } : each));
     setText(this.#refusals, refusals.join("\n"));
-    this.#refusalNotice.hidden = !refusals.length;
-    show(this.#hint, this.#flashed || this.#revisiting(deck.current?.answer));
+    setHidden(this.#refusalNotice, !refusals.length);
+    show(this.#hint, this.#flashed || this.#revisiting(canAnswer && deck.current.answer));
+  }
+
+  remindOfBreak() {
+    setHidden(this.#reminder, !this.#card.care.isBreakDue);
   }
 
   flash(text) {
@@ -55,13 +65,18 @@ export class Status {
     this.update();
   }
 
+  #dismissReminder() {
+    this.#card.care.postponeBreak();
+    this.remindOfBreak();
+  }
+
   #showProgress() {
-    const { tally, deck } = this.#card;
+    const { tally, deck, halt, practice } = this.#card;
     const left = tally.left(deck.held.length);
-    const hasLeft = Boolean(left) && deck.held.length > 0;
+    const hasLeft = Boolean(left) && deck.held.length > 0 && !halt && !practice.isOn;
     setText(this.#today, tally.today === null ? "" : fill(this.#words.today, { n: tally.today }));
     setText(this.#left, hasLeft ? fill(this.#words.left, { n: left }) : "");
-    this.#bar.hidden = !hasLeft;
+    setHidden(this.#bar, !hasLeft);
     if (hasLeft) this.#bar.value = tally.today / (tally.today + left);
   }
 
@@ -71,11 +86,11 @@ export class Status {
     return fill(this.#words.revisiting, { label: this.#told(answer) });
   }
 
-  #told({ action, level, tags }) {
+  #told({ action, level, tags, flagged }) {
     if (action === "skip") return this.#words.skipped;
     const { rubric } = this.#card.settings;
-    const tagNames = rubric.tags.filter(({ key }) => tags.includes(key)).map(({ name }) => name);
-    return [`${level} ${rubric.levels[level]?.name ?? ""}`, ...tagNames].join(" · ");
+    const parts = [levelName(rubric, level), ...tagNames(rubric, tags)];
+    return [...parts, ...(flagged ? [this.#words.flag] : [])].join(" · ");
   }
 }
 
@@ -85,5 +100,5 @@ function notice(kind, role) {
 
 function show(node, text) {
   setText(node, text);
-  node.hidden = !text;
+  setHidden(node, !text);
 }

@@ -2,6 +2,11 @@
 
 const RECOUNT_MS = 30_000;
 
+/** The person's own midnight, in Unix seconds. */
+export function dayStart() {
+  return new Date().setHours(0, 0, 0, 0) / 1000;
+}
+
 export class Tally {
   today = null;
   #waiting = null;
@@ -10,7 +15,7 @@ export class Tally {
 
   /** What to add to a request. */
   request() {
-    const day = new Date().setHours(0, 0, 0, 0) / 1000;
+    const day = dayStart();
     const isDue = day !== this.#countedDay || Date.now() - this.#countedAt > RECOUNT_MS;
     return isDue ? { day_start: day } : {};
   }
@@ -21,7 +26,7 @@ export class Tally {
       this.today = progress.labelled + unsent;
       this.#waiting = progress.waiting;
       this.#countedAt = Date.now();
-      this.#countedDay = new Date().setHours(0, 0, 0, 0) / 1000;
+      this.#countedDay = dayStart();
     } else if (this.#waiting !== null) {
       this.#waiting -= dealt;
       if (this.#waiting < 0) this.#countedAt = this.#waiting = 0; // work was added meanwhile

@@ -1,6 +1,6 @@
 // The buttons above the item.
 
-import { button, element } from "./dom.js";
+import { button, element, setAttribute, setDisabled } from "./dom.js";
 import { KEYS } from "./keymap.js";
 
 export class Toolbar {
@@ -16,6 +16,8 @@ export class Toolbar {
       forward: () => card.move(1),
       skip: () => view.askWhySkip(),
       rubric: () => view.toggleRubric(),
+      mine: () => view.history.open(),
+      care: () => view.care.open(),
       shortcuts: () => view.showShortcuts(),
     };
     for (const [name, onclick] of Object.entries(actions)) {
@@ -26,10 +28,11 @@ export class Toolbar {
   }
 
   update() {
-    const { back, forward, skip, rubric } = this.#buttons;
-    back.disabled = !this.#card.deck.canMove(-1);
-    forward.disabled = !this.#card.deck.canMove(1);
-    skip.disabled = !this.#card.canSkip;
-    rubric.setAttribute("aria-expanded", this.#view.isRubricOpen);
+    const { back, forward, skip, rubric, mine, care } = this.#buttons;
+    setDisabled(back, !this.#card.canMove(-1));
+    setDisabled(forward, !this.#card.canMove(1));
+    setDisabled(skip, !this.#card.canSkip);
+    for (const each of [rubric, mine, care]) setDisabled(each, this.#card.isLocked);
+    setAttribute(rubric, "aria-expanded", this.#view.isRubricOpen);
   }
 }

@@ -1,8 +1,11 @@
 // The card's parts, put together. Each is built once for a rubric and a language, then updated.
 
+import { CareDialog } from "./care-dialog.js";
 import { Details } from "./details.js";
 import { shortcutsDialog, skipDialog } from "./dialogs.js";
 import { element } from "./dom.js";
+import { Guide } from "./guide.js";
+import { History } from "./history.js";
 import { Levels } from "./levels.js";
 import { Reading } from "./reading.js";
 import { rubricPanel } from "./rubric.js";
@@ -12,6 +15,7 @@ import { Toolbar } from "./toolbar.js";
 export class View {
   #card;
   #item;
+  #guide;
   #levels;
   #toolbar;
   #rubric;
@@ -23,6 +27,9 @@ export class View {
     this.reading = new Reading(card);
     this.details = new Details(card, () => this.reading.focus());
     this.status = new Status(card);
+    this.history = new History(card);
+    this.care = new CareDialog(card);
+    this.#guide = new Guide(card);
     this.#levels = new Levels(card);
     this.#toolbar = new Toolbar(card, this);
     this.#rubric = rubricPanel(card.settings, () => this.toggleRubric(false));
@@ -33,10 +40,11 @@ export class View {
       { class: "hc-card", lang: card.settings.language, onclick: (event) => this.#clicked(event) },
       element("header", { class: "hc-head" }, this.status.summary, this.#toolbar.root),
       this.status.notices,
+      this.#guide.banner,
       element("div", { class: "hc-body" }, this.reading.root, this.#rubric, this.details.root),
+      this.#guide.feedback,
       this.#levels.root,
-      this.#skip.root,
-      this.#shortcuts.root,
+      ...this.#dialogs.map((dialog) => dialog.root),
     );
     this.#rubric.hidden = !earlier?.isRubricOpen;
   }
@@ -46,16 +54,17 @@ export class View {
   }
 
   get openDialog() {
-    return [this.#skip, this.#shortcuts].find((dialog) => dialog.root.open);
+    return this.#dialogs.find((dialog) => dialog.root.open);
   }
 
   update() {
-    const item = this.#card.deck.current;
+    const { item, isLocked } = this.#card;
+    if (isLocked) this.#putEverythingAway();
     if (item !== this.#item) this.#skip.root.close(); // its question was about the other item
     this.#item = item;
-    for (const part of [this.status, this.#toolbar, this.#levels, this.details, this.reading]) {
-      part.update();
-    }
+    // The reading pane is last, as it measures what the others leave.
+    const parts = [this.status, this.#guide, this.#toolbar, this.#levels, this.details];
+    for (const part of [...parts, this.reading]) part.update();
   }
 
   acknowledge(answer) {
@@ -73,6 +82,15 @@ export class View {
 
   showShortcuts() {
     this.#shortcuts.root.showModal();
+  }
+
+  get #dialogs() {
+    return [this.#skip, this.#shortcuts, this.history, this.care];
+  }
+
+  #putEverythingAway() {
+    this.#rubric.hidden = true;
+    for (const { root } of this.#dialogs) root.close();
   }
 
   /** After a click the keys must still work, and Space must scroll, not press the button again. */
