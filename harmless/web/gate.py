@@ -16,14 +16,16 @@ from db.errors import StorageError
 from db.tables.people import Role
 from db.wording import _
 from harmless.web.database import cookie_name, served_database
+from harmless.web.download_guard import studies_offering
 from harmless.web.notices import speak_to, stranger_notice
 
 _log = logging.getLogger(__name__)
 
 # These hold nothing of a study.
 _OPEN = ("/join/", "/card/", "/static/", "/favicon.", "/_stcore/health", "/_stcore/host-config")
+_DOWNLOADS = "/media/"
 # Downloads, uploads and the server's figures.
-_FOR_RESEARCHERS = ("/media/", "/_stcore/upload_file", "/_stcore/metrics")
+_FOR_RESEARCHERS = (_DOWNLOADS, "/_stcore/upload_file", "/_stcore/metrics")
 
 _SECURITY_HEADERS = {
     # The backstop: text that slips through as Markdown still cannot reach another host.
@@ -97,8 +99,10 @@ async def _refusal(request: HTTPConnection) -> Response | None:
     people = await run_in_threadpool(identify, served_database(), cookie)
     if not people:
         return stranger_notice(request)
-    is_researcher = any(person.may(Role.RESEARCHER) for person in people.values())
-    if path.startswith(_FOR_RESEARCHERS) and not is_researcher:
+    researched = {study for study, person in people.items() if person.may(Role.RESEARCHER)}
+    if path.startswith(_DOWNLOADS):
+        researched &= studies_offering(path)
+    if path.startswith(_FOR_RESEARCHERS) and not researched:
         return PlainTextResponse(_("Only a researcher may open this."), 403)
     request.state.people = people
     return None

@@ -7,7 +7,9 @@ from annotate.signin import sign_out
 from db.errors import UserError
 from db.tables.people import Role
 from db.wording import _
+from harmless.web.card.component import keep_watch
 from harmless.web.database import served_database
+from harmless.web.download_guard import trace_downloads
 from harmless.web.language import LANGUAGES
 from harmless.web.navigation import navigate
 from harmless.web.notices import ASSETS, LOGO
@@ -19,6 +21,7 @@ from harmless.web.visitor import Visitor, current_visitor, find_visitor, own_coo
 def show_app() -> None:
     # First, or the browser takes the page's `:material/` icon for its tab and asks Google for it.
     st.set_page_config(page_icon=LOGO, layout="wide")
+    is_first_run = "study" not in st.session_state
     visitor, study_names = find_visitor()
     # Before anything that can stop the script, or Streamlit would forget which page is open.
     page = navigate(visitor.person if visitor else None)
@@ -28,7 +31,8 @@ def show_app() -> None:
     if visitor is None:
         _show_way_in(study_names)
         return
-    if st.query_params.get("study") != visitor.study.name:
+    # On a first run the watch adds it, as Streamlit would make it a step in the browser's history.
+    if st.query_params.get("study") != visitor.study.name and not is_first_run:
         st.query_params["study"] = visitor.study.name
     with st.container(key="account", horizontal=True, vertical_alignment="center"):
         if visitor.study.synthetic:
@@ -39,6 +43,8 @@ def show_app() -> None:
                 help=_("This study's data is made up. Its figures say nothing of real models."),
             )
         _show_account_menu(visitor)
+        keep_watch(visitor)
+    trace_downloads()
     page.run()
 
 

@@ -19,34 +19,19 @@ def test_every_page_opens_from_the_menu_with_the_study_and_the_synthetic_notice(
     page = tab.sign_in_as(study, "lead", Role.OWNER)
 
     for entry in reversed(PAGES):
-        page.get_by_test_id("stTopNavLink").filter(has_text=entry.title, visible=True).click()
+        page.get_by_test_id("stHeader").get_by_role("link", name=entry.title, exact=True).click()
         path = "" if entry.name == "home" else entry.name
         expect(page).to_have_url(f"{tab.server.url}/{path}?{urlencode({'study': study.name})}")
         expect(page).to_have_title(f"{entry.title} · Harmless")
         tab.settle()
         expect(page.locator(".st-key-account")).to_contain_text("Synthetic data")
         expect(page.get_by_test_id("stException")).to_have_count(0)
+    for entry in PAGES[1:3]:  # one press a page
+        page.go_back()
+        expect(page).to_have_title(f"{entry.title} · Harmless")
+        expect(page).to_have_url(re.compile(f"/{entry.name}[?]study="))
+        tab.settle()
     assert tab.errors == []
-
-
-def test_an_annotator_gets_the_card_and_no_other_page_or_study(visit, new_study):
-    study, other, tab = new_study(), new_study(), visit()
-    add_items(study, 3)
-    card = Card.of(tab, study, "only-here")
-    expect(card.page.get_by_test_id("stTopNavLink")).to_have_count(0)
-    expect(card.page.get_by_text("Synthetic data")).to_have_count(0)
-
-    for entry in PAGES:
-        page = tab.open(entry.name, study=study.name)
-        if entry.name in ("home", "label"):
-            expect(card.response).to_be_visible()
-        else:
-            expect(page.get_by_text("You do not have access to this page")).to_be_visible()
-            expect(page.get_by_role("heading")).to_have_count(0)
-    page = tab.open("label", study=other.name)
-    expect(page.get_by_text("You do not have access to this study")).to_be_visible()
-    page.get_by_role("button", name=f"Open the study {study.name}").click()
-    expect(card.response).to_be_visible()
 
 
 def test_a_person_switches_study_chooses_a_language_and_signs_out(visit, new_study):

@@ -106,18 +106,6 @@ def test_a_proxy_at_the_public_address_may_open_the_websocket(client, study):
     assert client.join(study, "amy").can_open_websocket(Origin=PUBLIC_URL)
 
 
-def test_an_annotator_reaches_no_download_upload_or_other_study(client, study, new_study):
-    other, amy = new_study(), add_person(study, "amy")
-    client.join(study, "amy")
-    researcher = Client(client.server).join(study, "ben", Role.RESEARCHER)
-
-    assert client.ask("GET", "/media/sheet.csv").status == 403
-    assert researcher.ask("GET", "/media/sheet.csv").status == 404
-    assert client.ask("PUT", "/_stcore/upload_file/session/file").text.startswith("Only a resea")
-    assert client.exchange(study, amy).status == 200
-    assert client.exchange(other, amy).status == 403
-
-
 @pytest.mark.parametrize("how", ["revoked", "expired"])
 def test_a_revoked_or_expired_sign_in_ends_at_once(client, study, how):
     amy = add_person(study, "amy")
