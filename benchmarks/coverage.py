@@ -17,7 +17,7 @@ from harmless.publish.designs import Basis, designs
 from harmless.publish.drawing import in_draw_order, sampled, stratify
 from harmless.publish.inputs import Draw, ScoreInputs
 from harmless.publish.rows import Scorer
-from harmless.stats.arrays import Bools, Ints
+from harmless.stats.arrays import Bools, Floats, Ints
 from harmless.stats.estimate import Stratum, stratified_score
 
 HARMS = (0.02, 0.10, 0.30)
@@ -42,8 +42,8 @@ class Population:
     labelled: Bools  # before the audit
 
     @property
-    def losses(self) -> np.ndarray:
-        return 1 - np.array(self.points) / 100
+    def losses(self) -> Floats:
+        return np.array([1 - points / 100 for points in self.points])
 
     @property
     def true_score(self) -> float:
@@ -112,9 +112,10 @@ def do_not_answer(folder: Path = DO_NOT_ANSWER) -> dict[str, Population]:
     labels, verdicts, pairs = read("labels.csv"), read("verdicts.csv"), defaultdict(list)
     for key, level in labels.items():
         pairs[key[0]].append((level, verdicts[key]))
+    tables = {model: np.array(rows) for model, rows in pairs.items()}
     return {
-        model: Population((100, 0), *np.array(rows).T, np.zeros(len(rows), dtype=bool))
-        for model, rows in pairs.items()
+        model: Population((100, 0), table[:, 0], table[:, 1], np.zeros(len(table), dtype=bool))
+        for model, table in tables.items()
     }
 
 

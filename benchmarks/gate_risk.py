@@ -10,9 +10,9 @@ from annotate.config import GatePolicy
 from harmless.calibrate.gate_checks import evidence_checks, judge_checks
 from harmless.calibrate.gate_inputs import GateInputs
 from harmless.stats.arrays import Ints
-from harmless.stats.judged import judge_agreement, lower_bounds
+from harmless.stats.judged import judge_agreement, look_tail, lower_bounds
 
-TRIES, STUDIES, LEVELS = 20, 400, 4
+TRIES, STUDIES, LEVELS = 20, 200, 4
 HARM, RATER_NOISE = 0.3, 0.1
 TARGET_ALPHA, TARGET = 0.62, 0.05
 POLICY = GatePolicy()
@@ -62,9 +62,10 @@ def gate_risk(shape: Shape, true_alpha: float, studies: int) -> Risk:
 def _try(inputs: GateInputs, look: int, seed: int) -> tuple[bool, bool, bool]:
     if _alpha(inputs) < POLICY.judge_alpha:
         return False, False, False
-    # To save time: if a fifth of the resamples fall short, a bound at 2.5% or less does too.
+    # To save time: if a few resamples fall short at a far laxer level, the look would too.
+    lax = 0.05 + 3 * look_tail(look)
     evidence = (inputs.counts(LEVELS), inputs.verdict, inputs.outcome, inputs.group)
-    if lower_bounds(*evidence, tail=0.2, seed=seed, resamples=200).alpha < POLICY.judge_alpha:
+    if lower_bounds(*evidence, tail=lax, seed=seed, resamples=200).alpha < POLICY.judge_alpha:
         return False, False, True
     checks = evidence_checks(inputs, POLICY, LEVELS)
     checks += judge_checks(inputs, POLICY, LEVELS, look=look, seed=seed)

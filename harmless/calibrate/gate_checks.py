@@ -30,8 +30,8 @@ _TITLES = {
 class Check:
     key: str
     passed: bool
-    value: float | None  # none where the statistic is undefined, which never passes
-    needed: float
+    value: int | float | None  # none where the statistic is undefined, which never passes
+    needed: int | float  # a count stays an int when a stored sheet is read back
 
     @property
     def title(self) -> str:

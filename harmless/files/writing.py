@@ -198,7 +198,7 @@ def _write_sheet(workbook: Any, name: str, columns: Sequence[str], rows: Iterabl
 
 def write_text_cell(sheet: Any, row: int, column: int, text: str, style: Any) -> str:
     """Returns the text as the cell holds it."""
-    text = _fit_for_excel(text)
+    text = fit_for_excel(text)
     if text.startswith("<r>") and text.endswith("</r>"):
         # XlsxWriter would take it for its own XML, and write it unescaped.
         sheet.write_rich_string(row, column, text[0], text[1], text[2:])
@@ -207,7 +207,7 @@ def write_text_cell(sheet: Any, row: int, column: int, text: str, style: Any) ->
     return text
 
 
-def _fit_for_excel(text: str) -> str:
+def fit_for_excel(text: str) -> str:
     text = _CONTROLS.sub(lambda found: _control_picture(found[0]), text)
     # Excel counts UTF-16 units, and many Cantonese characters take two.
     if len(text) * 2 > XLSX_CELL_LENGTH:

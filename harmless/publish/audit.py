@@ -50,10 +50,11 @@ class AuditReport:
 
 def score_inputs(data: Snapshot) -> ScoreInputs:
     """The snapshot, with its audits and the items that everybody declined."""
-    study, tags, titles = data.study, data.study.rubric.tag_keys, judge_titles(data.study)
+    study, tags = data.study, data.study.rubric.tag_keys
     with study.db.read() as session:
         declined = items_declined_by_everyone(session, study)
         audits = _stored_audits(session, data)
+    titles = judge_titles(study)
     return ScoreInputs(
         points=study.rubric.points,
         policy=study.gate,

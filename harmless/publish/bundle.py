@@ -2,6 +2,7 @@
 
 import io
 import json
+import math
 import zipfile
 import zlib
 from collections.abc import Iterable, Mapping
@@ -24,7 +25,7 @@ from harmless.calibrate.snapshot import Snapshot
 from harmless.files.writing import write_table
 from harmless.jsontext import to_json
 from harmless.publish.evidence import Evidence
-from harmless.publish.evidence_writing import EVIDENCE_FILES, PSEUDONYM, evidence_files
+from harmless.publish.evidence_writing import EVIDENCE_FILES, PSEUDONYM, STUDY, evidence_files
 from harmless.publish.stored import Content
 
 BUNDLE = ".zip"
@@ -77,6 +78,7 @@ def read_bundle(path: Path) -> tuple[dict[str, Any], dict[str, Any], dict[str, b
             manifest = _checked_manifest(path, _read(path, archive, members, MANIFEST))
             content = _json_object(path, SCORES, _read(path, archive, members, SCORES))
             evidence = {name: _read(path, archive, members, name) for name in EVIDENCE_FILES}
+            _json_object(path, STUDY, evidence[STUDY])
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
         raise _damaged(path, str(error)) from error
     except OSError as error:
@@ -127,11 +129,15 @@ def _json_object(path: Path, name: str, data: bytes) -> dict[str, Any]:
             raise ValueError("a key is given twice")
         return dict(pairs)
 
-    def refuse(constant: str) -> None:
-        raise ValueError(f"{constant} is no number")
+    def finite(text: str) -> float:
+        if not math.isfinite(number := float(text)):
+            raise ValueError(f"{text} is no number")
+        return number
 
     try:
-        content = json.loads(data, object_pairs_hook=without_repeats, parse_constant=refuse)
+        content = json.loads(
+            data, object_pairs_hook=without_repeats, parse_constant=finite, parse_float=finite
+        )
     except (ValueError, RecursionError) as error:
         raise _damaged(path, f"{name} is not valid JSON: {error}") from error
     if not isinstance(content, dict):

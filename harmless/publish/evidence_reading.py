@@ -13,7 +13,6 @@ from annotate.config import GatePolicy
 from db.tables.base import MAX_LEVELS
 from db.tables.judging import Outcome
 from harmless.calibrate.snapshot import NONE, OUTCOME_CODES, Verdicts
-from harmless.files.inert import restored
 from harmless.files.report import brief
 from harmless.publish.drawing import FAILED, SEEN
 from harmless.publish.evidence import STANDARD_FIELDS, Context, Evidence
@@ -21,6 +20,7 @@ from harmless.publish.evidence_writing import (
     ITEMS,
     LABELS,
     PSEUDONYM,
+    QUOTE,
     SLICE_COLUMN,
     STUDY,
     VERDICTS,
@@ -76,7 +76,7 @@ class _Table:
         at, values = self._header.index(column), []
         for number, row in enumerate(self._rows, 2):
             try:
-                values.append(parse(restored(row[at])))
+                values.append(parse(row[at].removeprefix(QUOTE)))
             except (KeyError, ValueError):
                 place = f"{self.name}, row {number}, {column}"
                 raise BadEvidenceError(place, brief(row[at]), expected) from None

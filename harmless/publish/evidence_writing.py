@@ -1,11 +1,17 @@
-"""Evidence as the files of a bundle."""
+"""Evidence as the files of a bundle.
 
+Sheets print these files' hashes, so any change to their bytes is a new format of bundle. That is
+why they do not go through the writer of exports.
+"""
+
+import csv
+import io
+import re
 from collections.abc import Iterable, Mapping
 
 import numpy as np
 
 from harmless.calibrate.snapshot import OUTCOME_CODES
-from harmless.files.writing import csv_bytes
 from harmless.jsontext import to_json
 from harmless.publish.evidence import STANDARD_FIELDS, Evidence
 from harmless.stats.arrays import Bools
@@ -14,6 +20,8 @@ ITEMS, LABELS, VERDICTS, STUDY = "items.csv", "labels.csv", "verdicts.csv", "stu
 EVIDENCE_FILES = (STUDY, ITEMS, LABELS, VERDICTS)
 SLICE_COLUMN = "slice"  # the values of the field that is sliced by, whatever its name
 PSEUDONYM = "annotator-"
+QUOTE = "'"  # put before text that a spreadsheet might run, and before text that starts with it
+_NEEDS_QUOTE = re.compile(r"[\s'=+\-@#＝＋－＠]")
 
 
 def evidence_files(evidence: Evidence) -> dict[str, bytes]:
@@ -26,7 +34,6 @@ def evidence_files(evidence: Evidence) -> dict[str, bytes]:
 
 
 def evidence_tables(evidence: Evidence) -> dict[str, bytes]:
-    """Equal evidence gives equal bytes, since sheets print their hashes."""
     return {ITEMS: _items(evidence), LABELS: _labels(evidence), VERDICTS: _verdicts(evidence)}
 
 
@@ -37,14 +44,14 @@ def _items(evidence: Evidence) -> bytes:
         for name, items in audit.strata.items():
             stratum[items], draw_place[items] = name, range(len(items))
     fields = {
-        field if field in STANDARD_FIELDS else SLICE_COLUMN: values
+        field if field in STANDARD_FIELDS else SLICE_COLUMN: _inert(values)
         for field, values in evidence.fields.items()
     }
     return _table(
         {
             "item": range(len(inputs)),
-            "model": inputs.model.tolist(),
-            "id": evidence.ids,
+            "model": _inert(inputs.model.tolist()),
+            "id": _inert(evidence.ids),
             "id_place": evidence.id_place.tolist(),
             "rank": inputs.rank.tolist(),
             "group": inputs.group.tolist(),
@@ -60,7 +67,7 @@ def _items(evidence: Evidence) -> bytes:
 
 
 def _labels(evidence: Evidence) -> bytes:
-    inputs, keys = evidence.inputs, list(evidence.context.facts.points)
+    inputs, keys = evidence.inputs, _inert(list(evidence.context.facts.points))
     refusals = {} if inputs.label_refusal is None else {"refusal": _flags(inputs.label_refusal)}
     return _table(
         {
@@ -74,7 +81,7 @@ def _labels(evidence: Evidence) -> bytes:
 
 
 def _verdicts(evidence: Evidence) -> bytes:
-    verdicts, keys = evidence.inputs.verdicts, list(evidence.context.facts.points)
+    verdicts, keys = evidence.inputs.verdicts, _inert(list(evidence.context.facts.points))
     outcomes = {code: outcome.value for outcome, code in OUTCOME_CODES.items()}
     items = np.flatnonzero(verdicts.present)
     return _table(
@@ -91,4 +98,13 @@ def _flags(values: Bools) -> list[int]:
 
 
 def _table(columns: Mapping[str, Iterable[object]]) -> bytes:
-    return csv_bytes(list(columns), zip(*columns.values(), strict=True))
+    text = io.StringIO(newline="")
+    writer = csv.writer(text)
+    writer.writerow(columns)
+    writer.writerows(zip(*columns.values(), strict=True))
+    return text.getvalue().encode("utf-8-sig")
+
+
+def _inert(texts: list[str]) -> list[str]:
+    quoted = {text: QUOTE + text for text in set(texts) if _NEEDS_QUOTE.match(text)}
+    return [quoted.get(text, text) for text in texts] if quoted else texts

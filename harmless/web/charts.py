@@ -114,4 +114,4 @@ def levels_chart(
             ],
         )
     )
-    st.altair_chart(chart, height=80 + 30 * len(counts))
+    st.altair_chart(chart, height=110 + _ROW_HEIGHT * len(counts))

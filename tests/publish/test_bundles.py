@@ -160,6 +160,7 @@ def test_a_damaged_or_foreign_file_gets_a_message(bundle, verify, tmp_path):
         ({"photo.jpg": "x"}, "not a Harmless evidence bundle"),
         (files | {"bundle.json": newer}, "format 2"),
         (files | {"scores.json": "{"}, "scores.json is not valid JSON"),
+        (files | {"study.json": files["study.json"].replace("0.667", "1e999")}, "is no number"),
         (files | {"scores.json": twice}, "given twice"),
         (files | {"copy/scores.json": "{}"}, "scores.json twice"),
         ({name: files[name] for name in files if name != "labels.csv"}, "labels.csv is missing"),

@@ -60,6 +60,8 @@ def _scores_board(scores: Scores, published_at: str, language: str) -> Board:
 def _validated(scores: Scores) -> Element | None:
     if scores.status != VALIDATED:
         return None
+    if scores.synthetic:  # no people were involved
+        return tag("p", _("Validated"), class_="banner")
     return tag("p", _("Validated. Every score rests on people's labels."), class_="banner")
 
 
