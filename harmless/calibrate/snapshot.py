@@ -27,7 +27,7 @@ from judge.examples import items_shown_to
 from judge.versions import Judge
 
 NONE = -1  # no level, or no verdict
-_MOST_SECONDS = 10**9  # a browser may report any time, and it must fit a whole number
+_MOST_SECONDS = 10**9  # a browser may report any time; beyond this a label counts as untimed
 _FIELDS = ("model", "category", "language")
 # Stored looks hold these numbers, so they never change.
 OUTCOME_CODES = {
@@ -162,7 +162,8 @@ def take_snapshot(study: Study, judge: Judge | None = None) -> Snapshot:
     with study.db.read() as session:
         numbers, texts = read_columns(
             session,
-            items.where(col(Item.study_id) == study.id),
+            # The sum keeps SQLite off the index of ranks, which visits the rows at random.
+            items.where(col(Item.study_id) + 0 == study.id),
             [
                 *(Item.id, Item.group_id, Item.rank, Item.response_length),
                 case((col(Group.split) == Split.TEST, 1), else_=0),
@@ -199,9 +200,8 @@ def masks_by_value(values: Sequence[str]) -> dict[str, Bools]:
 
 def _labels(session: Session, study: Study, item_ids: Ints) -> Labels:
     """The labels of `current`, whose latest ones are far quicker to pick here than in SQL."""
-    given = func.coalesce(Label.seconds, NONE)
-    seconds = case((given > _MOST_SECONDS, _MOST_SECONDS), else_=given)
-    milliseconds = cast(func.round(seconds * 1000), BigInteger)
+    seconds = col(Label.seconds)
+    milliseconds = case((seconds < _MOST_SECONDS, cast(seconds * 1000, BigInteger)), else_=NONE)
     (ids, item, account, level, taken), (tags,) = read_columns(
         session,
         select(col(Label.id)).where(counted(study)),

@@ -79,10 +79,15 @@ def _draw(
     for start in range(0, resamples, step):
         size = min(step, resamples - start)
         weights = generator.multinomial(total, chances, size=size)
-        sums = weights[:, 1:].astype(np.float64) @ common_tables
+        sums = _weighed(weights[:, 1:], common_tables)
         if rare:
             picks = generator.integers(rare, size=weights[:, 0].sum())
             picks += np.repeat(np.arange(size) * rare, weights[:, 0])
             picked = np.bincount(picks, minlength=size * rare).reshape(size, rare)
-            sums += picked.astype(np.float64) @ rare_tables
+            sums += _weighed(picked, rare_tables)
         yield sums
+
+
+def _weighed(weights: Ints, tables: Floats) -> Floats:
+    """A row at a time: a whole chunk wakes the BLAS threads, which then spin at a core's cost."""
+    return np.asarray((weights[:, None, :].astype(np.float64) @ tables)[:, 0])

@@ -66,10 +66,12 @@ def pairs_chart(pairs: list[Pair]) -> None:
     ).astype({"kappa": float})
     people = frame["a"].nunique()
     is_small = people <= _MOST_NUMBERED
-    axis = alt.Axis(orient="top", labelAngle=0 if people < 5 else -45, labelOverlap=False)
+    axis = alt.Axis(
+        orient="top", labelAngle=0 if people < 5 else -45, labelOverlap=False, labelFlush=False
+    )
     base = alt.Chart(frame).encode(
         x=alt.X("b:N", title=None, axis=axis),
-        y=alt.Y("a:N", title=None, axis=alt.Axis(labelLimit=160)),
+        y=alt.Y("a:N", title=None, axis=alt.Axis(labelLimit=160, labelFlush=False)),
         tooltip=[
             alt.Tooltip("a:N", title=_("Annotator")),
             alt.Tooltip("b:N", title=" "),
