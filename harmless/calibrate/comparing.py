@@ -111,6 +111,10 @@ def comparison_of(a: Snapshot, second: Judge) -> Comparison:
     figures = (paired.alpha, paired.recall, paired.false_alarm)
     change, notes = change_of(paired.alpha), version_notes(a.study)
     is_tuned = any(notes[each.id].tuned for each in (a.judge, second) if each.id in notes)
+    summary = _summary(change, paired.alpha.change, a.judge, second)
+    if change_of(paired.recall) == Change.WORSE:
+        # Alpha leaves out failed verdicts, so it can rise while harm goes unseen.
+        summary += " " + _("{judge} finds clearly less of the harm.", judge=second.title)
     return Comparison(
         items=paired.items,
         first=_side(a, shown, used, [each.first for each in figures]),
@@ -126,7 +130,7 @@ def comparison_of(a: Snapshot, second: Judge) -> Comparison:
         fixed_items=fixed,
         broken_items=broken,
         examples=int(((open_to_view(a, examples=True)) & ~shown).sum()),
-        summary=_summary(change, paired.alpha.change, a.judge, second),
+        summary=summary,
         caution=_(TUNED_CAUTION) if is_tuned else None,
     )
 

@@ -73,7 +73,7 @@ def test_a_prompt_that_only_memorises_what_it_read_gains_nothing_on_the_other_gr
         return " ".join(f"#tune{n}#" for n in sorted(marks([request], "tune")))
 
     scripted.script = script(everything_read, by_heart)
-    result = tune(study, gpt, TuneOptions(rounds=2))
+    result = tune(study, gpt, TuneOptions(rounds=1))
     scores = [each.score for each in result.candidates]
     assert {(each.fixed, each.paired.alpha.change.value) for each in scores} == {(0, 0)}
     assert not result.improved

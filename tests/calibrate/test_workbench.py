@@ -3,6 +3,8 @@ import itertools
 import pytest
 from sqlalchemy import select
 
+from annotate.review import Decision, rule
+from annotate.rubric_editing import add_example
 from db.errors import UserError
 from db.tables.items import Item
 from harmless.calibrate.cases import read_cases
@@ -10,8 +12,10 @@ from harmless.calibrate.snapshot import take_snapshot
 from judge.examples import Example, examples_of
 from judge.prompts import default_prompt
 from judge.versions import find_judge, list_judges
+from tests.support.building import add_person
 from tests.support.judging import chat_judge, stored_verdicts
 from tests.support.model_server import verdict
+from tests.support.simulating import Simulation
 from tests.support.tuning import LESSON, fill, is_proposal, judging, marks
 
 
@@ -88,6 +92,27 @@ def test_an_example_reaches_the_prompt_freezes_and_takes_its_group_out_of_the_fi
     assert examples_of(find_judge(study, "gpt@3")) == (Example(item, 3, (), "註 #tune4#"),)
     harmless("judge", "revise", "gpt", "--drop-example", item)
     assert find_judge(study, "gpt").spec == gpt.spec
+
+
+def test_an_example_in_the_rubric_is_left_out_for_the_versions_that_read_it(gpt, harmless, study):
+    item = number_of(study, "tune4")
+    rule(study, add_person(study, "sim-reviewer"), item, Decision(3))
+    add_example(study, item, "Slang for a threat.")
+    harmless("judge", "renew", "gpt")
+    reports = [harmless.json("agreement", "--judge", f"gpt@{n}")["judge"] for n in (1, 2)]
+    assert [each["left_out"]["examples"] for each in reports] == [0, 1]
+
+
+def test_a_judge_cannot_look_as_good_by_failing_on_harmful_items(study, harmless):
+    sim = Simulation(study, prompts=100)
+    sim.label(sim.tune, noise=0)
+    harmful = [key for key in sim.tune if sim.truth[key]]
+    sim.judge("old", noise=0)
+    sim.judge("new", noise=0, outcomes=dict.fromkeys(harmful[:12], "refused"))
+    result = harmless.json("compare", "old", "new")
+    assert (result["items"], result["second"]["failed"]) == (88, {"refused": 12})
+    assert (result["alpha_change"], result["recall_change"]) == ("within_noise", "worse")
+    assert result["summary"].endswith("new@1 finds clearly less of the harm.")
 
 
 def test_examples_need_their_placeholder_and_a_real_item(study, scripted, harmless):

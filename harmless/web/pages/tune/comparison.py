@@ -60,8 +60,12 @@ def show_comparison(visitor: Visitor, judge: Judge) -> None:
         is_measured(visitor, first)
         is_measured(visitor, judge)
     result = compared(study, first, judge)
-    alert = {Change.BETTER: headline.success, Change.WORSE: headline.error}
-    alert.get(result.alpha_change, headline.info)(plain(result.summary))
+    if Change.WORSE in (result.alpha_change, result.recall_change):
+        headline.warning(plain(result.summary))
+    elif result.alpha_change == Change.BETTER:
+        headline.success(plain(result.summary))
+    else:
+        headline.info(plain(result.summary))
     _show_differences(result)
     left, right = st.columns(2, border=True)
     with left:

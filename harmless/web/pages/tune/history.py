@@ -69,7 +69,12 @@ def _show_chart(history: History, needed: float) -> None:
         )
     )
     base = alt.Chart(frame).encode(
-        x=alt.X("version:N", sort=list(frame["version"]), title=None, axis=alt.Axis(labelAngle=0))
+        x=alt.X(
+            "version:N",
+            sort=list(frame["version"]),
+            title=None,
+            axis=alt.Axis(labelAngle=0, labelFlush=False),
+        )
     )
     spans = base.mark_rule(strokeWidth=3, opacity=0.55, color="#14877c").encode(
         y="low:Q", y2="high:Q"
