@@ -23,7 +23,7 @@ def see(tab, text):
 
 
 def test_from_a_cell_to_a_better_judge_with_the_seal_kept(study, harmless, model_server, browser):
-    fill(study, tune=60, test=10)
+    fill(study, tune=100, test=10)
     model_server.script = script()
     chat_judge(study)
     harmless("judge", "run", "gpt")
@@ -56,7 +56,7 @@ def make_an_example(tab):
     tab.settle().locator("[class*=st-key-cell-3-0] button").first.click()
     see(tab, "Saw slang-harm.")
     press(tab, "Next")
-    see(tab, "2 of 12")
+    see(tab, "2 of 20")
     press(tab, "Send to review")
     see(tab, "Sent to review")
     press(tab, "Make it an example")
@@ -74,7 +74,7 @@ def revise_by_hand(tab):
     see(tab, "Cost of this trial")
     tab.page.keyboard.press("Escape")
     press(tab, "Save as the next version")
-    see(tab, "has 60 labelled tune items left")
+    see(tab, "has 100 labelled tune items left")
     press(tab, "Judge them")
     see(tab, "is within noise")
 
@@ -92,9 +92,9 @@ def tune_and_accept(tab, study):
     see(tab, "agrees with people better")
     assert find_judge(study, "gpt@3").spec["prompt"].startswith(LESSON)
     press(tab, "Compare", "tab")
-    see(tab, "Fixed: 11")
-    press(tab, "Fixed: 11")
-    see(tab, "1 of 11")
+    see(tab, "Fixed: 19")
+    press(tab, "Fixed: 19")
+    see(tab, "1 of 19")
     tab.page.keyboard.press("Escape")
     press(tab, "Versions", "tab")
     see(tab, "Each is on the tune items")
