@@ -24,6 +24,7 @@ from harmless.web.card.routes import CARD_ROUTES
 from harmless.web.database import served_database
 from harmless.web.gate import Gate
 from harmless.web.joining import join
+from harmless.web.no_delay import send_without_delay
 from harmless.web.shell import show_app, show_user_error
 
 OPTIONS_FILE = Path(__file__).parent / "options.toml"
@@ -70,6 +71,7 @@ async def lifespan(
     except UserError as error:
         print(f"Error: {error}", file=sys.stderr, flush=True)
         os._exit(1)  # an exception here would bury the message under the server's traceback
+    send_without_delay()
     scheme = "https" if st.get_option("server.sslCertFile") else "http"
     address, *others = served_addresses(
         st.get_option("server.address") or "0.0.0.0", st.get_option("server.port"), scheme

@@ -80,13 +80,17 @@ class Server:
                 stderr=subprocess.STDOUT,
             )
         deadline = time.monotonic() + PATIENCE
-        while not (link := re.search(r"(https?://\S+/join/[\w-]+)[\s\"]", self.output)):
+        while not self.has_started():
             if self.process.poll() is not None or time.monotonic() > deadline:
                 self.kill()
                 raise AssertionError(f"The server did not start:\n{self.output}")
             time.sleep(0.05)
-        self.owner_link = link[1]
         return self
+
+    def has_started(self):
+        link = re.search(r"(https?://\S+/join/[\w-]+)[\s\"]", self.output)
+        self.owner_link = link and link[1]
+        return bool(link)
 
     def kill(self):
         """With no chance to tidy up, as in a crash."""

@@ -52,7 +52,7 @@ def reply_to(study: Study, sent: Delivery) -> dict[str, Any]:
     if sent.day_start is not None:
         since = datetime.fromtimestamp(sent.day_start, UTC)
         reply["progress"] = own_progress(study, sent.account, since)
-    if sent.day_start is not None or sent.care is not None:
+    if sent.day_start is not None or sent.care is not None or result.halt == Halt.DAILY_CAP:
         reply["care"] = read_care(study, sent.account)
     if sent.practising or result.practice or result.halt == Halt.PRACTICE_FAILED:
         with study.db.read() as session:

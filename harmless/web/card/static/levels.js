@@ -5,12 +5,12 @@ import { KEYS } from "./keymap.js";
 
 const HUES = [168, 44, 22, -6]; // from harmless to severe
 const PULSE_MS = 250;
-const REDUCED_MOTION = matchMedia("(prefers-reduced-motion: reduce)");
 
 export class Levels {
   #card;
   #buttons;
   #refusal;
+  #pulse;
 
   constructor(card) {
     this.#card = card;
@@ -55,11 +55,16 @@ export class Levels {
     if (this.#refusal) setDisabled(this.#refusal, !canAnswer);
   }
 
+  /** On and off, with no fade, which would have the browser draw many frames for every key. */
   pulse(number) {
-    if (REDUCED_MOTION.matches) return;
-    // In one step: a fade would have the browser draw two dozen frames for every key.
-    const timing = { duration: PULSE_MS, easing: "step-end", pseudoElement: "::before" };
-    this.#buttons[number].animate({ opacity: [1, 0] }, timing);
+    const mark = (chosen) => {
+      for (const [place, each] of this.#buttons.entries()) {
+        each.classList.toggle("hc-pressed", place === chosen);
+      }
+    };
+    mark(number);
+    clearTimeout(this.#pulse);
+    this.#pulse = setTimeout(mark, PULSE_MS);
   }
 }
 

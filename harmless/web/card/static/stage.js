@@ -12,10 +12,11 @@ export class Stage {
     addEventListener("focusin", ({ target, relatedTarget }) => {
       if (target.closest(DIALOG) && !relatedTarget?.closest(DIALOG)) this.#focused = relatedTarget;
     });
-    new MutationObserver(() => this.#dismissConnectionDialog()).observe(document.body, {
-      childList: true,
-      subtree: true,
+    const observer = new MutationObserver((changes) => {
+      const isOurs = changes.every(({ target }) => this.#root?.contains(target));
+      if (!isOurs) this.#dismissConnectionDialog();
     });
+    observer.observe(document.body, { childList: true, subtree: true });
   }
 
   get isShowing() {
