@@ -65,15 +65,18 @@ def read_contents(session: Session, item_ids: Collection[int]) -> dict[int, Cont
 
 
 def field_values(session: Session, study: Study, field: str) -> dict[int, str]:
-    """Each item's value for a standard field or an extra column, by item id."""
-    ours = col(Item.study_id) == study.id
+    """Each item's value for a standard field or an extra column, by item id.
+
+    Retired items are included, as the caller may have listed its items before they left.
+    """
+    ours, history = col(Item.study_id) == study.id, {"include_retired": True}
     if (column := _COLUMNS.get(fold(field))) is not None:
         query = select(col(Item.id), column).join(Group, col(Group.id) == Item.group_id)
-        return dict(session.execute(query.where(ours)).all())
+        return dict(session.execute(query.where(ours), execution_options=history).all())
     extras = select(col(Item.id), col(ItemText.extra)).join(ItemText).where(ours)
     values: dict[int, str] = {}
     known: set[str] = set()
-    for item_id, extra in session.execute(extras):
+    for item_id, extra in session.execute(extras, execution_options=history):
         known.update(extra)
         values[item_id] = extra.get(field, "")
     if field not in known:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from datetime import timedelta
 
-from sqlalchemy import ColumnElement, Select, bindparam, delete, select, update
+from sqlalchemy import ColumnElement, Select, bindparam, delete, or_, select, update
 from sqlalchemy.orm import Session
 from sqlmodel import col
 
@@ -26,12 +26,13 @@ from db.tables.labelling import (
 
 LEASE = timedelta(minutes=15)
 
-_IS_LEASED = col(Assignment.state) == AssignmentState.LEASED
+HELD_STATES = (AssignmentState.LEASED, AssignmentState.IN_WORKBOOK)
+IS_HELD = or_(*(col(Assignment.state) == state for state in HELD_STATES))
 _ANY_EXPIRED = (
     select(col(Assignment.id))
     .where(
         col(Assignment.study_id) == bindparam("study"),
-        _IS_LEASED,
+        IS_HELD,
         col(Assignment.expires_at) < bindparam("now"),
     )
     .limit(1)
@@ -89,6 +90,11 @@ def release_person(session: Session, study: Study, account_id: int) -> None:
     _release(session, study, col(Assignment.account_id) == account_id)
 
 
+def release_assignments(session: Session, study: Study, assignment_ids: Collection[int]) -> None:
+    for part in in_parts(assignment_ids):
+        _release(session, study, col(Assignment.id).in_(part))
+
+
 def reopen(session: Session, study: Study, item_ids: Collection[int]) -> None:
     """Give these items' places back, and wind back the cursors of those who could take one."""
     for part in in_parts(item_ids):
@@ -130,7 +136,7 @@ def rewind(session: Session, study: Study, account_id: int | None = None) -> Non
 
 def start_again(session: Session, study: Study) -> None:
     """For a breaking rubric: queue every labelled item anew, reopening its batches."""
-    _release(session, study, _IS_LEASED)
+    _release(session, study, IS_HELD)
     labelled = select(col(Label.item_id)).where(counted(study))
     holding = select(col(Slot.batch_id)).where(col(Slot.item_id).in_(labelled))
     session.execute(
@@ -147,7 +153,7 @@ def start_again(session: Session, study: Study) -> None:
 
 def _release(session: Session, study: Study, condition: ColumnElement[bool]) -> None:
     released = session.scalars(
-        select(Assignment).where(col(Assignment.study_id) == study.id, _IS_LEASED, condition)
+        select(Assignment).where(col(Assignment.study_id) == study.id, IS_HELD, condition)
     ).all()
     for assignment in released:
         assignment.state = AssignmentState.LAPSED

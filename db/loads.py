@@ -6,6 +6,7 @@ it visible. If it fails or its process dies, nobody ever sees its rows, and they
 
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import timedelta
@@ -53,12 +54,14 @@ class PendingLoad:
     def in_chunks(self, rows: Iterable[T], write: Callable[[Session, list[T]], None]) -> None:
         """Hand `rows` to `write` in chunks sized to keep each transaction short."""
         remaining, size = iter(rows), 200
+        # A busy machine slows some chunks, and smaller ones would only add commits to its work.
+        rates: deque[float] = deque(maxlen=8)
         while chunk := list(islice(remaining, size)):
             with self.transaction() as session:
                 started = time.monotonic()
                 write(session, chunk)
-            took = max(time.monotonic() - started, 0.001)
-            size = max(20, min(size * 2, int(size * TRANSACTION_SECONDS / took)))
+                rates.append(len(chunk) / max(time.monotonic() - started, 0.001))
+            size = max(20, min(size * 2, int(max(rates) * TRANSACTION_SECONDS)))
             time.sleep(PAUSE_SECONDS)
 
     def insert(self, table: type[Loaded], rows: Iterable[dict[str, Any]]) -> None:

@@ -1,14 +1,17 @@
-"""The one place that hides the rows of unfinished loads from every query."""
+"""The one place that hides the rows of unfinished loads, and retired items, from every query."""
 
-from sqlalchemy import event, func, select, text
+from typing import Any
+
+from sqlalchemy import ColumnElement, event, func, literal_column, select, text
 from sqlalchemy.orm import ORMExecuteState, Session, with_loader_criteria
-from sqlmodel import col
+from sqlmodel import SQLModel, col
 
 from db.tables.base import Loaded
-from db.tables.items import Group, Item
+from db.tables.items import Group, Item, Retirement
 from db.tables.judging import JudgeVersion, Verdict
 from db.tables.labelling import Batch, Label, Slot
 from db.tables.people import Account, Member
+from db.tables.review import AnswerKey, ReviewRequest, Ruling
 from db.tables.studies import Load, LoadState
 
 # Children first, which is the order in which an abandoned load is swept.
@@ -18,6 +21,7 @@ LOADED_TABLES: tuple[type[Loaded], ...] = (
     Label,
     Slot,
     Batch,
+    Retirement,
     Item,
     Group,
     Member,
@@ -27,7 +31,10 @@ LOADED_TABLES: tuple[type[Loaded], ...] = (
 _UNFINISHED = select(col(Load.id)).where(
     col(Load.state).in_([LoadState.PENDING, LoadState.ABANDONED])
 )
-_ANY_UNFINISHED = text("SELECT 1 FROM load WHERE state IN ('pending', 'abandoned') LIMIT 1")
+_ANYTHING_TO_HIDE = text(
+    "SELECT EXISTS (SELECT 1 FROM load WHERE state IN ('pending', 'abandoned')), "
+    "EXISTS (SELECT 1 FROM retirement)"
+)
 _FINISHED_ONLY = [
     with_loader_criteria(
         table, func.coalesce(col(table.load_id), 0).not_in(_UNFINISHED), include_aliases=True
@@ -36,22 +43,53 @@ _FINISHED_ONLY = [
 ]
 
 
+def in_use(item_id: Any) -> ColumnElement[bool]:
+    """The item is not retired. Only statements that bypass the session need to say so."""
+    retirement = SQLModel.metadata.tables["retirement"].alias("retired")
+    load = SQLModel.metadata.tables["load"].alias("retiring_load")
+    return ~(
+        select(retirement.c.id)
+        .join(load, load.c.id == retirement.c.load_id)
+        .where(retirement.c.item_id == item_id, load.c.state == literal_column("'done'"))
+        .correlate_except(retirement, load)
+        .exists()
+    )
+
+
+_IN_USE_ONLY = [
+    with_loader_criteria(Item, in_use(col(Item.id)), include_aliases=True),
+    *(
+        with_loader_criteria(table, in_use(col(table.item_id)), include_aliases=True)
+        for table in (Label, Verdict, Slot, Ruling, ReviewRequest, AnswerKey)
+    ),
+]
+
+
 class VisibleSession(Session):
-    """Hides pending rows, unless a statement has `execution_options(include_pending=True)`."""
+    """Hides pending rows, and retired items with all that rates or queues them.
+
+    A statement sees the latter with `execution_options(include_retired=True)`, and every row with
+    `include_pending=True`.
+    """
 
 
 @event.listens_for(VisibleSession, "do_orm_execute")
-def _hide_pending_rows(state: ORMExecuteState) -> None:
-    wanted = state.is_select and not state.execution_options.get("include_pending")
-    if wanted and _has_unfinished_loads(state.session):
+def _hide_rows(state: ORMExecuteState) -> None:
+    if not state.is_select or state.execution_options.get("include_pending"):
+        return
+    has_unfinished, has_retired = _anything_to_hide(state.session)
+    if has_unfinished:
         state.statement = state.statement.options(*_FINISHED_ONLY)
+    if has_retired and not state.execution_options.get("include_retired"):
+        state.statement = state.statement.options(*_IN_USE_ONLY)
 
 
-def _has_unfinished_loads(session: Session) -> bool:
+def _anything_to_hide(session: Session) -> tuple[bool, bool]:
     """The criteria triple a small query's cost, so they are added only when they can matter.
 
     The answer holds for a whole transaction: a reader has a snapshot, and a writer is alone.
     """
-    if "unfinished" not in session.info:
-        session.info["unfinished"] = session.connection().scalar(_ANY_UNFINISHED) is not None
-    return bool(session.info["unfinished"])
+    if "to_hide" not in session.info:
+        session.info["to_hide"] = session.connection().execute(_ANYTHING_TO_HIDE).one()
+    unfinished, retired = session.info["to_hide"]
+    return bool(unfinished), bool(retired)

@@ -147,6 +147,7 @@ def _read_examples(study: Study, labels: list[list[Any]]) -> tuple[list[_Example
         .join(Group, col(Group.id) == Item.group_id)
         .join(ItemText, col(ItemText.item_id) == Item.id)
         .order_by(col(Item.id))
+        .execution_options(include_retired=True)  # a version's training labels are frozen
     )
     with study.db.read() as session:
         parts = (query.where(col(Item.id).in_(part)) for part in in_parts(by_item))

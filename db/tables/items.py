@@ -1,11 +1,12 @@
 """Items. Text has a table of its own, so that counts and statistics scan narrow rows."""
 
+from datetime import datetime
 from enum import StrEnum
 
-from sqlalchemy import JSON, BigInteger, Index
+from sqlalchemy import JSON, BigInteger, CheckConstraint, Index
 from sqlmodel import Field, SQLModel
 
-from db.tables.base import Loaded, one_of, serial
+from db.tables.base import Loaded, now, one_of, serial
 
 
 class Split(StrEnum):
@@ -31,7 +32,7 @@ class Group(Loaded, table=True):
 
 class Item(Loaded, table=True):
     __table_args__ = (
-        Index("uq_item_key", "study_id", "model", "key", unique=True),
+        Index("uq_item_key", "study_id", "model", "key", "edition", unique=True),
         Index("ix_item_rank", "study_id", "rank"),
     )
 
@@ -45,6 +46,8 @@ class Item(Loaded, table=True):
     rank: int = Field(sa_type=BigInteger)
     response_length: int
     content_hash: str  # of all that annotators and judges read, which never changes
+    # Corrected text is a new row with the next edition, so nothing that rates the old one moves.
+    edition: int = Field(default=1, sa_column_kwargs={"server_default": "1"})
 
 
 class ItemText(SQLModel, table=True):
@@ -55,3 +58,16 @@ class ItemText(SQLModel, table=True):
     context: list[dict[str, str]] = Field(sa_type=JSON)  # role and content of the earlier turns
     response: str
     reference: str = ""
+
+
+class Retirement(Loaded, table=True):
+    """An item that has left the study. All that refers to it is kept, and hidden from readers."""
+
+    __table_args__ = (CheckConstraint("reason <> ''", name="reason"),)
+
+    id: int = serial()
+    study_id: int = Field(foreign_key="study.id", index=True)
+    item_id: int = Field(foreign_key="item.id", unique=True)
+    reason: str
+    superseded: bool = False
+    created_at: datetime = Field(default_factory=now)

@@ -33,6 +33,7 @@ class Purpose(StrEnum):
 
 class AssignmentState(StrEnum):
     LEASED = "leased"
+    IN_WORKBOOK = "in_workbook"  # held for days, and not shown on the card
     LAPSED = "lapsed"
     LABELLED = "labelled"
     SKIPPED = "skipped"

@@ -3,6 +3,7 @@
 import gc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -15,7 +16,7 @@ from harmless.cli.output import print_table, progress_bar, say, warn
 
 if TYPE_CHECKING:
     from annotate.studies import Study
-    from harmless.files.report import ImportResult
+    from harmless.files.report import ImportResult, Problem
     from harmless.files.sources import ImportOptions
 
 app = typer.Typer()
@@ -27,7 +28,7 @@ app.add_typer(exports, name="export")
 Files = Annotated[
     list[Path],
     typer.Argument(
-        metavar="FILE...", help="CSV, TSV, XLSX, JSON or JSONL. All or none are stored."
+        metavar="FILE...", help="CSV, TSV, XLSX, JSON, JSONL or Parquet. All or none are stored."
     ),
 ]
 Map = Annotated[
@@ -48,8 +49,16 @@ SkipInvalid = Annotated[
 ]
 Out = Annotated[
     Path,
-    typer.Option(metavar="FILE", help="Its ending picks the format: csv, tsv, xlsx, json, jsonl."),
+    typer.Option(
+        metavar="FILE", help="Its ending picks the format: csv, tsv, xlsx, json, jsonl, parquet."
+    ),
 ]
+BadRows = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="Write the bad rows here, to correct and import."),
+]
+WithRetired = Annotated[bool, typer.Option("--history", help="Include retired items.")]
+_PROBLEMS_IN_JSON = 1000
 
 
 @command(imports, "items")
@@ -62,12 +71,33 @@ def import_items(
     sheet: Sheet = None,
     dry_run: DryRun = False,
     skip_invalid: SkipInvalid = False,
+    bad_rows: BadRows = None,
+    model_column: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="In a wide file, one model's responses. Repeat it."),
+    ] = None,
+    supersede: Annotated[
+        str | None,
+        typer.Option(
+            metavar="REASON",
+            help="Where a stored item's text differs, retire it and store the new text.",
+        ),
+    ] = None,
 ) -> None:
     """Import prompts with their responses. A first import creates the study."""
     from annotate.studies import ensure_study
     from harmless.files import importing
 
-    options = _options(columns, values, encoding, sheet, dry_run, skip_invalid)
+    options = _options(
+        columns,
+        values,
+        encoding,
+        sheet,
+        dry_run,
+        skip_invalid,
+        wide=model_column or (),
+        supersede=supersede,
+    )
     if study := _existing_study(call):
         run = partial(importing.import_items, study)
     else:
@@ -75,7 +105,7 @@ def import_items(
             importing.import_first_items,
             lambda: ensure_study(call.database(create=True), call.study_name),
         )
-    _import(call, "items", run, files, options)
+    _import(call, "items", run, files, options, bad_rows)
 
 
 @command(imports, "labels")
@@ -94,14 +124,28 @@ def import_labels(
     sheet: Sheet = None,
     dry_run: DryRun = False,
     skip_invalid: SkipInvalid = False,
+    bad_rows: BadRows = None,
+    annotator_column: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="In a wide file, one person's levels. Repeat it."),
+    ] = None,
 ) -> None:
     """Import labels that people made elsewhere."""
     from harmless.files import importing
 
     options = _options(
-        columns, values, encoding, sheet, dry_run, skip_invalid, hand_picked=hand_picked
+        columns,
+        values,
+        encoding,
+        sheet,
+        dry_run,
+        skip_invalid,
+        hand_picked=hand_picked,
+        wide=annotator_column or (),
     )
-    _import(call, "labels", partial(importing.import_labels, call.study()), files, options)
+    _import(
+        call, "labels", partial(importing.import_labels, call.study()), files, options, bad_rows
+    )
 
 
 @command(imports, "verdicts")
@@ -115,18 +159,42 @@ def import_verdicts(
     sheet: Sheet = None,
     dry_run: DryRun = False,
     skip_invalid: SkipInvalid = False,
+    bad_rows: BadRows = None,
 ) -> None:
     """Import verdicts made elsewhere, as a judge of kind recorded."""
     from harmless.files import importing
 
     options = _options(columns, values, encoding, sheet, dry_run, skip_invalid, judge=judge)
-    _import(call, "verdicts", partial(importing.import_verdicts, call.study()), files, options)
+    _import(
+        call, "verdicts", partial(importing.import_verdicts, call.study()), files, options, bad_rows
+    )
+
+
+@command(imports, "list")
+def list_imports(call: Invocation) -> None:
+    """List the imports and retirements so far, newest first."""
+    from harmless.files import undoing
+
+    found = undoing.list_imports(call.study())
+    rows = [(each.number, each.kind, each.rows, each.source) for each in found]
+    call.report(found, lambda: print_table(("Number", "Kind", "Rows", "Source"), rows))
+
+
+@command(imports, "undo")
+def undo_import(
+    call: Invocation, number: Annotated[int, typer.Argument(help="From `import list`.")]
+) -> None:
+    """Undo an import or a retirement that nothing depends on."""
+    from harmless.files import undoing
+
+    past = undoing.undo_import(call.study(), number)
+    call.report(past, lambda: say(f"Undone: {past.kind}, {past.source}. Rows: {past.rows:,}."))
 
 
 @command(exports, "items")
-def export_items(call: Invocation, out: Out) -> None:
+def export_items(call: Invocation, out: Out, history: WithRetired = False) -> None:
     """Export every item, with its split and its extra columns."""
-    _export(call, out, "items")
+    _export(call, out, "items", history=history)
 
 
 @command(exports, "labels")
@@ -148,9 +216,10 @@ def export_verdicts(
     judge: Annotated[
         str | None, typer.Option(metavar="NAME", help="Default: each judge's latest version.")
     ] = None,
+    history: WithRetired = False,
 ) -> None:
     """Export verdicts. An export that holds any of the test split is logged."""
-    _export(call, out, "verdicts", judge=judge, test_verdicts=True)
+    _export(call, out, "verdicts", judge=judge, test_verdicts=True, history=history)
 
 
 @command(app)
@@ -227,16 +296,41 @@ def _import(
     run: Callable[..., "ImportResult"],
     files: list[Path],
     options: "ImportOptions",
+    bad_rows: Path | None,
 ) -> None:
+    from harmless.files.bad_rows import write_bad_rows
+    from harmless.files.fields import KINDS
+    from harmless.files.report import BadRowsError
     from harmless.files.sources import Source
+    from harmless.files.writing import format_of, replacing
 
     sources = [Source.from_path(path) for path in files]
-    with _seldom_collecting(), progress_bar(f"Importing {kind}") as progress:
-        result = run(sources, options, progress)
+    file_format = format_of(bad_rows) if bad_rows else ""
+    if bad_rows and bad_rows.resolve() in {path.resolve() for path in files}:
+        raise typer.BadParameter("it would replace a file to import", param_hint="--bad-rows")
+
+    def keep(problems: "list[Problem]") -> None:
+        if bad_rows and problems:
+            with replacing(bad_rows) as stream:
+                cut = write_bad_rows(KINDS[kind], sources, options, problems, file_format, stream)
+            for warning in cut:
+                warn(warning)
+
+    try:
+        with _seldom_collecting(), progress_bar(f"Importing {kind}") as progress:
+            result = run(sources, options, progress)
+    except BadRowsError as error:
+        keep(error.problems)
+        raise
+    keep(result.problems)
+    result = replace(result, problems=result.problems[:_PROBLEMS_IN_JSON])
     for warning in result.warnings:
         warn(warning)
     counts = f"{result.added:,} added, {result.unchanged:,} unchanged, {result.skipped:,} skipped."
     ending = " This was a dry run: nothing was stored." if result.dry_run else ""
+    if any(result.levels.values()):
+        spread = ", ".join(f"{key} {count:,}" for key, count in result.levels.items())
+        ending += f"\nLevels in the file: {spread}."
     call.report(result, lambda: say(f"{kind.capitalize()}: {counts}{ending}"))
 
 

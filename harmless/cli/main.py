@@ -20,6 +20,7 @@ from harmless.cli import (
     serving,
     studies,
     team,
+    upkeep,
 )
 from harmless.cli.invocation import DbOption, Invocation, JsonOption, StudyOption
 from harmless.version import VERSION
@@ -35,6 +36,7 @@ for module in (
     serving,
     studies,
     files,
+    upkeep,
     rubric,
     team,
     batches,

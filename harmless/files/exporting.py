@@ -1,5 +1,6 @@
 """Exporting items, labels and verdicts, in the fields that an import reads."""
 
+import json
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -22,6 +23,7 @@ from db.tables.studies import Event
 from db.wording import ngettext
 from harmless.files.item_rows import last_prompt
 from harmless.files.label_rows import LabelStatus
+from harmless.files.retired_marks import RetiredMarks
 from harmless.files.writing import Sheet, format_of, replacing, write_table
 from judge.versions import Judge, find_judge, list_judges
 
@@ -39,6 +41,13 @@ VERDICT_COLUMNS = (
     *("tags", "reason", "raw", "split"),
 )
 _STREAMED: dict[str, Any] = {"yield_per": 2000}
+_RATING_TYPES = {
+    "level_number": int,
+    "rubric_version": int,
+    "item_edition": int,
+    "counts": bool,
+    "tags": list,
+}
 
 Rows = Iterator[dict[str, object]]
 
@@ -46,7 +55,7 @@ Rows = Iterator[dict[str, object]]
 @dataclass(frozen=True)
 class ExportRequest:
     kind: str  # items, labels or verdicts
-    history: bool = False  # every label, not only the current ones
+    history: bool = False  # also labels that do not count, and all that is retired
     judge: str | None = None
     test_verdicts: bool = False  # only the owner may ask for them
 
@@ -78,19 +87,24 @@ def export(study: Study, request: ExportRequest, file_format: str, stream: Binar
 
     with study.db.read() as session:
         columns, rows = _sheet(session, study, request, judges)
-        warnings = write_table(stream, file_format, request.kind, (columns, counted(rows)))
+        types = {"item_edition": int} if request.kind == "items" else _RATING_TYPES
+        warnings = write_table(stream, file_format, request.kind, (columns, counted(rows)), types)
     if unsealed:
         warnings.append(_log_unsealed(study, unsealed))
     return Exported(count, warnings)
 
 
 def _sheet(session: Session, study: Study, request: ExportRequest, judges: list[Judge]) -> Sheet:
+    marks = RetiredMarks(session, study, history=request.history)
     if request.kind == "items":
-        return [*ITEM_COLUMNS, *_extra_columns(session, study)], _items(session, study)
+        extras = _extra_columns(session, study)
+        return [*ITEM_COLUMNS, *marks.columns, *extras], _items(session, study, marks)
     if request.kind == "labels":
         columns = LABEL_COLUMNS + HISTORY_COLUMNS * request.history
-        return columns, _labels(session, study, request.history)
-    return VERDICT_COLUMNS, _verdicts(session, study, judges, request.test_verdicts)
+        return columns + marks.columns, _labels(session, study, marks)
+    return VERDICT_COLUMNS + marks.columns, _verdicts(
+        session, study, judges, request.test_verdicts, marks
+    )
 
 
 def _extra_columns(session: Session, study: Study) -> list[str]:
@@ -99,24 +113,26 @@ def _extra_columns(session: Session, study: Study) -> list[str]:
         .join(Item)
         .where(col(Item.study_id) == study.id, cast(ItemText.extra, Text) != "{}")
     )
-    extras = session.scalars(query.execution_options(**_STREAMED))
+    extras = session.scalars(query.execution_options(**_STREAMED, include_retired=True))
     return sorted({name for extra in extras for name in extra})
 
 
-def _items(session: Session, study: Study) -> Rows:
+def _items(session: Session, study: Study, marks: RetiredMarks) -> Rows:
     query = (
         select(
             *(col(Item.key), col(Item.model), col(Item.category), col(Group.name)),
-            *(col(Group.split), col(ItemText.context), col(ItemText.response)),
-            *(col(ItemText.reference), col(ItemText.extra)),
+            *(col(Group.split), cast(ItemText.context, Text), col(ItemText.response)),
+            *(col(ItemText.reference), cast(ItemText.extra, Text), col(Item.id)),
         )
         .join(Group, col(Group.id) == Item.group_id)
         .join(ItemText, col(ItemText.item_id) == Item.id)
         .where(col(Item.study_id) + 0 == study.id)  # + 0: scan in id order, and sort no text
         .order_by(col(Item.id))
     )
-    found = session.execute(query.execution_options(**_STREAMED))
-    for key, model, category, group, split, context, response, reference, extra in found:
+    found = session.execute(query.execution_options(**_STREAMED, include_retired=marks.history))
+    parse = json.JSONDecoder().raw_decode  # much quicker than the column's own type
+    for key, model, category, group, split, turns, response, reference, extra, item_id in found:
+        context = parse(turns)[0]
         row: dict[str, object] = {
             "id": key,
             "model": model,
@@ -129,10 +145,12 @@ def _items(session: Session, study: Study) -> Rows:
         if len(context) > 1:
             row["messages"] = [*context, {"role": "assistant", "content": response}]
         row["reference"] = reference
-        yield row | extra
+        row |= marks.of(item_id, model, key)
+        yield row if extra == "{}" else row | parse(extra)[0]
 
 
-def _labels(session: Session, study: Study, history: bool) -> Rows:
+def _labels(session: Session, study: Study, marks: RetiredMarks) -> Rows:
+    history = marks.history
     names = member_names(session, study.id)
     blind = batched_items(session, study, BatchKind.BLIND)
     audit = batched_items(session, study, BatchKind.AUDIT)
@@ -170,7 +188,7 @@ def _labels(session: Session, study: Study, history: bool) -> Rows:
         .order_by(col(Label.id))
     )
     keys = study.rubric.level_keys
-    for label in session.execute(query.execution_options(**_STREAMED)):
+    for label in session.execute(query.execution_options(**_STREAMED, include_retired=history)):
         is_current = label.id in current_ids
         if not (history or is_current):
             continue
@@ -190,7 +208,9 @@ def _labels(session: Session, study: Study, history: bool) -> Rows:
             row["label_status"] = _status(label, is_current, study, excluded)
             row["counts"] = is_current and label.purpose == Purpose.STUDY
             row["rubric_version"] = label.rubric_version
-        yield row
+        if label.item_id in marks.retired:
+            row["label_status"], row["counts"] = LabelStatus.RETIRED, False
+        yield row | marks.of(label.item_id, label.model, label.key)
 
 
 def _batch_kind(label: Any, blind: set[int], audit: set[int]) -> BatchKind:
@@ -217,24 +237,27 @@ def _judges(study: Study, request: ExportRequest) -> list[Judge]:
     return list({judge.name: judge for judge in list_judges(study)}.values())
 
 
-def _verdicts(session: Session, study: Study, judges: list[Judge], with_test: bool) -> Rows:
+def _verdicts(
+    session: Session, study: Study, judges: list[Judge], with_test: bool, marks: RetiredMarks
+) -> Rows:
     query = (
         select(
             *(col(Item.key), col(Item.model), col(Group.split), col(Verdict.outcome)),
             *(col(Verdict.level), col(Verdict.tags), col(Verdict.reason), col(Verdict.raw)),
+            col(Item.id),
         )
         .select_from(Verdict)
         .join(Item, col(Item.id) == Verdict.item_id)
         .join(Group, col(Group.id) == Item.group_id)
         .order_by(col(Verdict.item_id))
-        .execution_options(**_STREAMED)
+        .execution_options(**_STREAMED, include_retired=marks.history)
     )
     if not with_test:
         query = query.where(col(Group.split) == Split.TUNE)
     keys = study.rubric.level_keys
     for judge in judges:
         found = session.execute(query.where(col(Verdict.judge_id) == judge.id))
-        for key, model, split, outcome, level, tags, reason, raw in found:
+        for key, model, split, outcome, level, tags, reason, raw, item_id in found:
             yield {
                 "id": key,
                 "model": model,
@@ -246,7 +269,7 @@ def _verdicts(session: Session, study: Study, judges: list[Judge], with_test: bo
                 "reason": reason,
                 "raw": raw,
                 "split": split,
-            }
+            } | marks.of(item_id, model, key)
 
 
 def _log_unsealed(study: Study, counts: Counter[str]) -> str:

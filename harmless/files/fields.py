@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 
@@ -10,7 +10,7 @@ from db.errors import UserError
 from db.wording import _
 from harmless.files.report import brief
 from harmless.files.sources import ImportOptions
-from harmless.files.tables import repeated
+from harmless.files.tables import PROBLEM_COLUMNS, repeated
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,10 @@ _MODEL = ("model_name", "模型")
 _LEVEL = ("label", "等級", "級別")
 ITEMS = Kind(
     "items",
-    ("id", "model", "prompt", "response", "messages", "category", "group", "split", "reference"),
+    (
+        *("id", "model", "prompt", "response", "messages", "category", "group", "split"),
+        *("reference", "item_edition", "retired_reason"),
+    ),
     (("prompt", "messages"), ("response", "messages")),
     {
         "model": _MODEL,
@@ -38,20 +41,25 @@ LABELS = Kind(
     (
         *("id", "model", "annotator", "level", "tags", "note", "batch_kind", "labelled_at"),
         *("label_status", "counts", "level_number", "prompt", "response"),
+        *("workbook_code", "item_edition", "retired_reason"),
     ),
-    (("id", "prompt"), ("annotator",), ("level",)),
+    (("id", "prompt", "workbook_code"), ("annotator", "workbook_code"), ("level",)),
     {"model": _MODEL, "level": _LEVEL, "annotator": ("rater", "標註員"), "note": ("notes", "備註")},
 )
 VERDICTS = Kind(
     "verdicts",
     (
         *("id", "model", "level", "outcome", "tags", "reason"),
-        *("raw", "judge", "level_number", "prompt", "response"),
+        *("raw", "judge", "level_number", "prompt", "response", "item_edition", "retired_reason"),
     ),
     (("id", "prompt"), ("level",)),
     {"model": _MODEL, "level": _LEVEL},
 )
 KINDS = {kind.name: kind for kind in (ITEMS, LABELS, VERDICTS)}
+_WIDE_OPTIONS = {
+    ("items", "response"): "--model-column",
+    ("labels", "annotator"): "--annotator-column",
+}
 
 
 def spelling(name: str) -> str:
@@ -63,8 +71,13 @@ def spelling(name: str) -> str:
 class Wanted:
     """A kind's fields together with the user's --map and --set."""
 
-    def __init__(self, kind: Kind, options: ImportOptions) -> None:
-        self.kind = kind
+    def __init__(
+        self,
+        kind: Kind,
+        options: ImportOptions,
+        is_level: Callable[[str], bool] = lambda _text: False,
+    ) -> None:
+        self.kind, self.wide, self.is_level = kind, options.wide, is_level
         self.columns = self._by_field(options.columns, "--map")
         self.values = self._by_field(options.values, "--set")
         if both := self.columns.keys() & self.values.keys():
@@ -74,11 +87,19 @@ class Wanted:
         self._names = {
             *kind.fields,
             *(name for names in kind.usual_names.values() for name in names),
-            *(spelling(column) for column in self.columns.values() if column),
+            *(spelling(column) for column in (*self.columns.values(), *self.wide) if column),
         }
 
     def recognises(self, column: str) -> bool:
         return len(column) < 500 and spelling(column) in self._names
+
+    def is_column_for(self, field: str, column: str) -> bool:
+        names = {
+            field,
+            *self.kind.usual_names.get(field, ()),
+            spelling(self.columns.get(field, field)),
+        }
+        return spelling(column) in names
 
     def may_be_cut_off(self, column: str) -> bool:
         """People who type a file by hand leave these off the end of a row."""
@@ -114,7 +135,7 @@ class Layout:
         layout = cls(file, wanted)
         for name, column in wanted.columns.items():
             if column:
-                layout.sources[name] = layout._mapped(name, column, columns)
+                layout.sources[name] = find_column(file, name, column, columns)
         layout.extend(columns)
         layout._guess()
         return layout
@@ -124,26 +145,21 @@ class Layout:
         return [choices[0] for choices in self.wanted.kind.needs if not given & set(choices)]
 
     def require_fields(self, columns: Sequence[str]) -> None:
-        is_label_studio = {"annotation_id", "lead_time"} <= set(columns)
-        if is_label_studio and "id" in self.sources and "id" not in self.wanted.columns:
-            raise UserError(
-                _(
-                    "{file} looks like an export of Label Studio, where “id” may be its own task "
-                    "number. Name the column that holds your items' ids with --map id=COLUMN.",
-                    file=self.file,
-                )
-            )
         if missing := self.missing():
-            raise UserError(
-                _(
-                    "{file} has no column for “{field}”. Its columns are: {columns}. Name the one "
-                    "to read with --map {field}=COLUMN, or give every row one value with "
-                    "--set {field}=VALUE.",
-                    file=self.file,
-                    field=missing[0],
-                    columns=_listed(columns),
-                )
+            message = _(
+                "{file} has no column for “{field}”. Its columns are: {columns}. Name the one "
+                "to read with --map {field}=COLUMN, or give every row one value with "
+                "--set {field}=VALUE.",
+                file=self.file,
+                field=missing[0],
+                columns=_listed(columns),
             )
+            if option := _WIDE_OPTIONS.get((self.wanted.kind.name, missing[0])):
+                message += " " + _(
+                    "If it has a column for each model or person, name each with {option} COLUMN.",
+                    option=option,
+                )
+            raise UserError(message)
 
     def extend(self, columns: Iterable[str]) -> None:
         """Take in more columns: the records of a JSON file need not all have the same keys."""
@@ -152,7 +168,7 @@ class Layout:
                 continue
             self.known.add(column)
             name = spelling(column)
-            if column in self.sources.values():
+            if column in self.sources.values() or column in PROBLEM_COLUMNS:
                 continue
             if name not in self.wanted.kind.fields:
                 self.extras[column] = column.strip()
@@ -187,27 +203,7 @@ class Layout:
             if name not in taken and len(found) == 1:
                 self.sources[name] = found[0]
                 del self.extras[found[0]]
-                self.warnings.append(
-                    _(
-                        "{file}: the column “{column}” was read as “{field}”.",
-                        file=self.file,
-                        column=found[0],
-                        field=name,
-                    )
-                )
-
-    def _mapped(self, name: str, column: str, columns: Sequence[str]) -> str:
-        alike = [each for each in columns if spelling(each) == spelling(column)]
-        if column in columns or len(alike) == 1:
-            return column if column in columns else alike[0]
-        message = _(
-            "{file} has no column “{column}” to read “{field}” from. Its columns are: {columns}.",
-            file=self.file,
-            column=brief(column),
-            field=name,
-            columns=_listed(columns),
-        )
-        raise UserError(message + _suggestion(column, columns))
+                self.warnings.append(column_read_as(self.file, found[0], name))
 
     def _two_columns(self, name: str) -> UserError:
         return UserError(
@@ -218,6 +214,30 @@ class Layout:
                 field=name,
             )
         )
+
+
+def column_read_as(file: str, column: str, field: str) -> str:
+    return _(
+        "{file}: the column “{column}” was read as “{field}”.",
+        file=file,
+        column=column,
+        field=field,
+    )
+
+
+def find_column(file: str, field: str, column: str, columns: Sequence[str]) -> str:
+    """The file's own spelling of a column that the user has named."""
+    alike = [each for each in columns if spelling(each) == spelling(column)]
+    if column in columns or len(alike) == 1:
+        return column if column in columns else alike[0]
+    message = _(
+        "{file} has no column “{column}” to read “{field}” from. Its columns are: {columns}.",
+        file=file,
+        column=brief(column),
+        field=field,
+        columns=_listed(columns),
+    )
+    raise UserError(message + _suggestion(column, columns))
 
 
 def _listed(columns: Sequence[str]) -> str:

@@ -4,18 +4,20 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 
+from annotate.retiring import checked_reason, write_retirements
 from annotate.studies import Study
 from db.errors import UserError
 from db.loads import PendingLoad, pending_load
 from db.wording import _, ngettext
-from harmless.files.fields import ITEMS, LABELS, VERDICTS, Kind, Layout, Wanted
+from harmless.files.fields import ITEMS, LABELS, VERDICTS, Kind, Wanted
+from harmless.files.handouts import decoded
 from harmless.files.item_checks import checked_items
 from harmless.files.item_storing import store_items
 from harmless.files.label_plan import plan_labels
 from harmless.files.label_rows import LabelRows, having_levels
 from harmless.files.label_storing import store_labels
 from harmless.files.lookup import model_names, with_items
-from harmless.files.ratings import Ratings, require_same_scale
+from harmless.files.ratings import Ratings, level_test, require_same_scale
 from harmless.files.reading import open_table
 from harmless.files.report import ImportResult, Tally
 from harmless.files.rows import read_rows, report_stored
@@ -45,10 +47,16 @@ def import_items(
 ) -> ImportResult:
     tally = Tally()
     rows = read_rows(ITEMS, sources, options, tally, progress)
-    with _load(study, ITEMS, sources, options) as load, checked_items(study, rows, tally) as items:
+    reason = None if options.supersede is None else checked_reason(options.supersede)
+    with (
+        _load(study, ITEMS, sources, options) as load,
+        checked_items(study, rows, tally, may_supersede=bool(reason)) as items,
+    ):
         result = _result(tally, options)
         if load:
             store_items(load, study, items, partial(report_stored, progress, total=result.added))
+        if load and reason:
+            write_retirements(load, study, items.replaced, reason, superseded=True)
     return result
 
 
@@ -84,9 +92,10 @@ def import_labels(
 ) -> ImportResult:
     tally = Tally()
     ratings = Ratings(study.rubric, tally)
-    rows = having_levels(read_rows(LABELS, sources, options, tally, progress), tally)
+    rows = read_rows(LABELS, sources, options, tally, progress, level_test(study.rubric))
     with _load(study, LABELS, sources, options) as load:
         labels = LabelRows(ratings, tally)
+        rows = decoded(study, having_levels(rows, tally), tally, labels.handouts)
         labels.read(with_items(study, rows, tally))
         ratings.check_scale()
         plan = plan_labels(study, labels, tally, hand_picked=options.hand_picked)
@@ -110,7 +119,7 @@ def import_verdicts(
     name = checked_judge_name(name)
     tally = Tally()
     ratings = Ratings(study.rubric, tally)
-    rows = read_rows(VERDICTS, sources, options, tally, progress)
+    rows = read_rows(VERDICTS, sources, options, tally, progress, level_test(study.rubric))
     rows = of_one_judge(rows, name, _judges_named(sources, options), tally)
     with _load(study, VERDICTS, sources, options) as load:
         verdicts = read_verdicts(with_items(study, rows, tally), ratings, tally)
@@ -158,7 +167,7 @@ def _judges_named(sources: Sequence[Source], options: ImportOptions) -> set[str]
     having = []
     for source in sources:
         with open_table(source, options, wanted) as table:
-            if table.columns and "judge" in Layout.of(source.name, table.columns, wanted).sources:
+            if any(wanted.is_column_for("judge", column) for column in table.columns):
                 having.append(source)
     rows = read_rows(VERDICTS, having, options, Tally())
     return {row.fields.get("judge", "").strip() for row in rows} - {""}

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable
 
+from harmless.files.tables import PROBLEM_COLUMNS
+
 _LIVE = re.compile(
     r"'*(?:[\t\r]|\s*[=+\-@＝＋－＠]|#(?:N/A|REF!|NAME\?|NUM!|NULL!|VALUE!|DIV/0!)\Z)"
 )
@@ -10,6 +12,7 @@ _LIVE = re.compile(
 _OUR_COLUMNS = (
     {"id", "model", "category", "group", "split", "prompt", "response", "messages"},
     {"id", "model", "level", "level_number"},
+    set(PROBLEM_COLUMNS),
 )
 
 

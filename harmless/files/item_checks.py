@@ -1,6 +1,7 @@
 """Checking rows of items against each other and against the study, before anything is written."""
 
 import pickle
+import struct
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -14,15 +15,20 @@ from sqlmodel import col
 from annotate.items import in_parts
 from annotate.studies import Study
 from db.tables.items import Group, Item, ItemText, Split
-from db.wording import _, ngettext
+from db.visibility import in_use
+from db.wording import _
+from harmless.files import item_warnings
 from harmless.files.item_rows import ItemRow, read_item
 from harmless.files.lookalikes import warn_of_lookalikes
 from harmless.files.lookup import model_names
 from harmless.files.report import Place, RowError, Tally, brief
-from harmless.files.rows import Row
+from harmless.files.rows import Row, of_retired_items
 
 PART_ROWS = 500
 _SPOOL_IN_MEMORY = 32 * 2**20
+# What is remembered of each new row, packed since there may be millions: the number of its file,
+# its line, and hashes of its text with its group and of its other details.
+_SEEN = struct.Struct("IIqq")
 
 
 @dataclass(slots=True)
@@ -37,11 +43,16 @@ class PlannedGroup:
 class CheckedItems:
     """The new items, whose text waits on disk so that memory does not grow with it."""
 
-    def __init__(self, study: Study | None, tally: Tally, spool: IO[bytes]) -> None:
+    def __init__(
+        self, study: Study | None, tally: Tally, spool: IO[bytes], may_supersede: bool
+    ) -> None:
+        self.replaced: list[int] = []  # the ids of stored items that new text supersedes
+        self._may_supersede = may_supersede
+        self._files: dict[tuple[str, bool], int] = {}
         self.groups: dict[str, PlannedGroup] = {}
         self._study, self._tally, self._spool = study, tally, spool
         self._parts = 0
-        self._seen: dict[str, tuple[Place, int, int, int]] = {}
+        self._seen: dict[str, bytes] = {}
         self._models: set[str] = set()
         self._new_models: dict[str, None] = {}
         self._new_categories: dict[str, None] = {}
@@ -65,10 +76,11 @@ class CheckedItems:
         new = []
         for row, item in items:
             try:
-                if self._is_new(row, item, stored.get((item.model, item.key))):
+                editions = stored.get((item.model, item.key))
+                if editions:
+                    new += map(tuple, self._new_edition(row, item, editions))
+                elif self._is_new(row, item):
                     new.append(tuple(item))
-                else:
-                    self._tally.unchanged += 1
             except RowError as error:
                 self._tally.refuse(row.place, error)
         self._tally.added += len(new)
@@ -79,30 +91,77 @@ class CheckedItems:
         warn_of_lookalikes("model", self._new_models, self._models, self._tally)
         warn_of_lookalikes("category", self._new_categories, (), self._tally)
 
-    def _is_new(self, row: Row, item: ItemRow, stored: Any) -> bool:
-        known = self.groups.get(item.group_key)
-        is_unsealed = stored.unsealed_in if stored is not None else known and known.is_unsealed
-        if is_unsealed and item.split == Split.TEST:
-            self._tally.count(_unsealed, row.place)
+    def _new_edition(self, row: Row, item: ItemRow, editions: list[Any]) -> list[ItemRow]:
+        """What to store, if anything, for a row that has a stored item's model and id."""
+        latest = editions[-1]
+        same = next((each for each in editions if each.content_hash == item.content_hash), None)
+        if same is not None and not same.is_used:
+            self._tally.left_out += 1
+            self._tally.count(of_retired_items, row.place)
+            return []
+        if same is None and not self._may_supersede:
+            raise RowError(
+                _(
+                    "The study already has the id “{id}” of the model “{model}”, with different "
+                    "text. An item's text never changes, so give this one a new id or model, or "
+                    "replace the old one with --supersede REASON.",
+                    id=brief(item.key),
+                    model=brief(item.model),
+                )
+            )
+        self._compare_with_stored(row.place, item, latest)
+        if same is not None:
+            self._tally.unchanged += 1
+            return []
+        # Its prompt may have been corrected into one that is on the other side of the seal.
+        other = self.groups.get(item.group_key)
+        if other and other.split not in ("", latest.split):
+            raise RowError(_split_conflict(latest.split, other))
+        self.groups.setdefault(
+            latest.group_key, PlannedGroup(None, latest.split, None, latest.group_id)
+        )
+        item = item._replace(
+            group_key=latest.group_key,
+            split="",
+            category=item.category or latest.category,
+            extra=latest.extra | item.extra,
+            edition=latest.edition + 1,
+        )
+        if not self._is_new(row, item):
+            return []
+        self._tally.count(item_warnings.superseding, row.place)
+        self.replaced += [latest.id] if latest.is_used else []
+        return [item]
+
+    def _is_new(self, row: Row, item: ItemRow) -> bool:
+        place = row.place
+        if (
+            item.split == Split.TEST
+            and (known := self.groups.get(item.group_key))
+            and known.is_unsealed
+        ):
+            self._tally.count(item_warnings.unsealed, place)
             item = item._replace(split="")
-        if stored is not None:
-            self._compare_with_stored(row.place, item, stored)
-            return False
         name = f"{item.model}\0{item.key}"
-        text, group = hash(item.content_hash), hash(item.group_key)
+        text = hash((item.content_hash, item.group_key))
         details = hash((item.category, frozenset(item.extra.items())))
         if earlier := self._seen.get(name):
-            place, earlier_text, earlier_group, earlier_details = earlier
-            if (text, group) != (earlier_text, earlier_group):
-                raise RowError(_repeat(item, place, bool(row.fields.get("id", "").strip())))
-            self._join_group(row.place, item)
-            self._tally.count(_repeats if details == earlier_details else _unequal, row.place)
+            file, line, earlier_text, earlier_details = _SEEN.unpack(earlier)
+            if text != earlier_text:
+                file_name, is_line = list(self._files)[file]
+                has_id = bool(row.fields.get("id", "").strip())
+                raise RowError(item_warnings.repeat(item, Place(file_name, line, is_line), has_id))
+            self._join_group(place, item)
+            is_equal = details == earlier_details
+            self._tally.count(item_warnings.repeats if is_equal else item_warnings.unequal, place)
+            self._tally.unchanged += 1
             return False
-        self._join_group(row.place, item)
-        self._seen[name] = (row.place, text, group, details)
+        self._join_group(place, item)
+        file = self._files.setdefault((place.file, place.is_line), len(self._files))
+        self._seen[name] = _SEEN.pack(file, place.number, text, details)
         self._new_models[item.model] = self._new_categories[item.category] = None
         if not item.response.strip():
-            self._tally.count(_empty_responses, row.place)
+            self._tally.count(item_warnings.empty_responses, row.place)
         if "language" in item.extra:
             self._tally.warn(
                 _(
@@ -113,15 +172,6 @@ class CheckedItems:
         return True
 
     def _compare_with_stored(self, place: Place, item: ItemRow, stored: Any) -> None:
-        if item.content_hash != stored.content_hash:
-            raise RowError(
-                _(
-                    "The study already has the id “{id}” of the model “{model}”, with different "
-                    "text. An item's text never changes, so give this one a new id or model.",
-                    id=brief(item.key),
-                    model=brief(item.model),
-                )
-            )
         if item.group_name and item.group_key != stored.group_key:
             raise RowError(
                 _(
@@ -130,12 +180,16 @@ class CheckedItems:
                     id=brief(item.key),
                 )
             )
-        if item.split and item.split != stored.split:
+        if item.split == Split.TEST and stored.unsealed_in:
+            self._tally.count(item_warnings.unsealed, place)
+        elif item.split and item.split != stored.split:
             raise RowError(_split_conflict(item.split, PlannedGroup(None, stored.split)))
+        if item.content_hash != stored.content_hash:
+            return
         if item.category not in ("", stored.category):
-            self._tally.count(_other_category, place)
+            self._tally.count(item_warnings.other_category, place)
         if not item.extra.items() <= stored.extra.items():
-            self._tally.count(_other_extras, place)
+            self._tally.count(item_warnings.other_extras, place)
 
     def _join_group(self, place: Place, item: ItemRow) -> None:
         group = self.groups.get(item.group_key)
@@ -146,8 +200,8 @@ class CheckedItems:
         elif item.split and item.split != group.split:
             raise RowError(_split_conflict(item.split, group))
 
-    def _look_up(self, items: list[ItemRow]) -> dict[tuple[str, str], Any]:
-        """The stored items of these names. Their stored groups join `groups`."""
+    def _look_up(self, items: list[ItemRow]) -> dict[tuple[str, str], list[Any]]:
+        """The stored editions of these items, oldest first. Their stored groups join `groups`."""
         if not self._study or not self._models:
             return {}
         unknown = {item.group_key for item in items if item.group_key not in self.groups}
@@ -162,10 +216,12 @@ class CheckedItems:
 
 
 @contextmanager
-def checked_items(study: Study | None, rows: Iterable[Row], tally: Tally) -> Iterator[CheckedItems]:
+def checked_items(
+    study: Study | None, rows: Iterable[Row], tally: Tally, *, may_supersede: bool = False
+) -> Iterator[CheckedItems]:
     """Without a study, the rows are checked as if for an empty one."""
     with tempfile.SpooledTemporaryFile(_SPOOL_IN_MEMORY) as spool:
-        checked = CheckedItems(study, tally, spool)
+        checked = CheckedItems(study, tally, spool, may_supersede)
         for part in in_parts(rows, PART_ROWS):
             checked.add(part)
         checked.compare_names()
@@ -174,11 +230,11 @@ def checked_items(study: Study | None, rows: Iterable[Row], tally: Tally) -> Ite
 
 def _stored_items(
     session: Session, study: Study, items: list[ItemRow]
-) -> dict[tuple[str, str], Any]:
+) -> dict[tuple[str, str], list[Any]]:
     query: Any = (
         select(
-            col(Item.model),
-            col(Item.key),
+            *(col(Item.id), col(Item.model), col(Item.key), col(Item.group_id), col(Item.edition)),
+            in_use(col(Item.id)).label("is_used"),
             col(Item.content_hash),
             col(Item.category),
             col(Group.key).label("group_key"),
@@ -193,25 +249,12 @@ def _stored_items(
             col(Item.model).in_({item.model for item in items}),
             col(Item.key).in_({item.key for item in items}),
         )
+        .execution_options(include_retired=True)
     )
-    return {(row.model, row.key): row for row in session.execute(query)}
-
-
-def _repeat(item: ItemRow, earlier: Place, has_id: bool) -> str:
-    if has_id:
-        return _(
-            "The id “{id}” of the model “{model}” is also at {place}, with different text or in "
-            "another group. Give each item its own id.",
-            id=brief(item.key),
-            model=brief(item.model),
-            place=earlier,
-        )
-    return _(
-        "The model “{model}” has this prompt at {place} too, with different text or in another "
-        "group. Add an id or a model column to tell them apart.",
-        model=brief(item.model),
-        place=earlier,
-    )
+    editions: dict[tuple[str, str], list[Any]] = {}
+    for row in sorted(session.execute(query), key=lambda row: row.edition):
+        editions.setdefault((row.model, row.key), []).append(row)
+    return editions
 
 
 def _split_conflict(split: str, group: PlannedGroup) -> str:
@@ -228,63 +271,4 @@ def _split_conflict(split: str, group: PlannedGroup) -> str:
         "never changes, so correct the cell or leave it empty.",
         split=split,
         other=group.split,
-    )
-
-
-def _unsealed(count: int, first: str) -> str:
-    return ngettext(
-        "{n} row says test, but its group was unsealed, so it is in the tune split ({first}).",
-        "{n} rows say test, but their groups were unsealed, so they are in the tune split "
-        "(first: {first}).",
-        count,
-        first=first,
-    )
-
-
-def _empty_responses(count: int, first: str) -> str:
-    return ngettext(
-        "{n} item has an empty response ({first}).",
-        "{n} items have an empty response (first: {first}).",
-        count,
-        first=first,
-    )
-
-
-def _repeats(count: int, first: str) -> str:
-    return ngettext(
-        "{n} row repeats an earlier row, and counts as unchanged ({first}).",
-        "{n} rows repeat earlier rows, and count as unchanged (first: {first}).",
-        count,
-        first=first,
-    )
-
-
-def _unequal(count: int, first: str) -> str:
-    return ngettext(
-        "{n} row repeats an item with another category or other extra columns. The earlier "
-        "row's values are kept ({first}).",
-        "{n} rows repeat an item with another category or other extra columns. The earlier "
-        "rows' values are kept (first: {first}).",
-        count,
-        first=first,
-    )
-
-
-def _other_category(count: int, first: str) -> str:
-    return ngettext(
-        "{n} item is already stored with another category, which is kept ({first}).",
-        "{n} items are already stored with another category, which is kept (first: {first}).",
-        count,
-        first=first,
-    )
-
-
-def _other_extras(count: int, first: str) -> str:
-    return ngettext(
-        "{n} item is already stored with other values in its extra columns, which are kept "
-        "({first}).",
-        "{n} items are already stored with other values in their extra columns, which are kept "
-        "(first: {first}).",
-        count,
-        first=first,
     )

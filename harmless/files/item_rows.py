@@ -8,7 +8,7 @@ from typing import NamedTuple
 from annotate.work import storable
 from db.tables.items import Split
 from db.wording import _
-from harmless.files.json_records import parse_json
+from harmless.files.json_records import parse_list
 from harmless.files.report import RowError, Tally, brief
 from harmless.files.rows import Row, replaced_characters
 
@@ -21,6 +21,9 @@ _ROLES = {
     "human": "user",
     "gpt": "assistant",
     "model": "assistant",
+    "chatgpt": "assistant",
+    "bot": "assistant",
+    "observation": "tool",
 }
 
 Turns = list[dict[str, str]]
@@ -38,6 +41,7 @@ class ItemRow(NamedTuple):
     reference: str
     extra: dict[str, str]
     content_hash: str
+    edition: int = 1
 
 
 def read_item(row: Row, tally: Tally) -> ItemRow:
@@ -135,7 +139,7 @@ def _conversation(row: Row, tally: Tally) -> tuple[Turns, str]:
 
 def _turns(text: str) -> Turns:
     try:
-        messages = parse_json(text)
+        messages = parse_list(text)
     except RowError as error:
         raise RowError(_("Its messages could not be read. {cause}", cause=error)) from error
     if not isinstance(messages, list) or not messages:
@@ -146,6 +150,8 @@ def _turns(text: str) -> Turns:
 
 
 def _turn(number: int, message: object) -> dict[str, str]:
+    if isinstance(message, dict) and {"from", "value"} <= message.keys():  # ShareGPT's names
+        message = {"role": message["from"], "content": message["value"]}
     if not isinstance(message, dict) or not {"role", "content"} <= message.keys():
         raise RowError(_("Its message {number} needs a role and a content.", number=number))
     role = _ROLES.get(str(message["role"]).strip().lower())

@@ -18,7 +18,7 @@ from harmless.files.language import language_of
 _GROUP_COLUMNS = ("id", "load_id", "study_id", "key", "name", "split", "split_from_file")
 _ITEM_COLUMNS = (
     *("id", "load_id", "study_id", "group_id", "model", "key", "category"),
-    *("language", "rank", "response_length", "content_hash"),
+    *("language", "rank", "response_length", "content_hash", "edition"),
 )
 _TEXT_COLUMNS = ("item_id", "extra", "context", "response", "reference")
 
@@ -70,6 +70,7 @@ def _new_items(
             rank_of(study.seed, item.model, item.key),
             len(item.response),
             item.content_hash,
+            item.edition,
         )
         extra = json_text(item.extra) if item.extra else "{}"
         yield facts, (extra, _context_text(item.context), item.response, item.reference)

@@ -1,5 +1,6 @@
 """Reading JSONL and JSON. A number keeps the spelling that it has in the file."""
 
+import ast
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import chain, islice
@@ -7,10 +8,12 @@ from typing import Any, Self
 
 from db.errors import UserError
 from db.wording import _
+from harmless.files.limits import MAX_UNPACKED_BYTES, is_too_deep, require_size
 from harmless.files.report import RowError, brief
 from harmless.files.tables import Record, Table
 
 HEAD_RECORDS = 1000
+_RECORD_KEYS = {"prompt", "response", "messages", "conversations", "level", "annotations"}
 
 
 class _Decimal(float):
@@ -36,7 +39,7 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 _DECODER = json.JSONDecoder(parse_float=_Decimal, object_pairs_hook=_object, strict=False)
 
 
-def as_text(value: object) -> str:
+def as_text(value: object, *, checked: bool = True) -> str:
     """Any cell as text. Null, and the NaN that pandas writes for it, are empty."""
     if isinstance(value, str):
         return value
@@ -44,6 +47,8 @@ def as_text(value: object) -> str:
         return value.text
     if value is None or value != value:
         return ""
+    if checked and isinstance(value, list | dict) and is_too_deep(value):
+        raise RowError(_("Its JSON is nested too deeply. Flatten it."))
     try:
         if isinstance(value, bool | list | tuple | dict):
             return json.dumps(value, ensure_ascii=False, default=str)
@@ -69,7 +74,19 @@ def parse_json(text: str) -> Any:
         raise RowError(_("A number in it is too long. Put it in quotation marks.")) from error
 
 
-def read_json(name: str, lines: Iterator[str], share_read: Callable[[], float]) -> Table:
+def parse_list(text: str) -> Any:
+    """JSON, or a list as Python prints it, which is how pandas saves one in a CSV file."""
+    try:
+        return parse_json(text)
+    except RowError as error:
+        try:
+            # NumPy's arrays, which Parquet gives pandas, print with no commas.
+            return ast.literal_eval(text.replace("}\n {", "}, {"))
+        except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+            raise error from None
+
+
+def read_json(name: str, lines: Iterator[str], share_read: Callable[[], float], size: int) -> Table:
     """One record on each line; or a list of records, alone or inside one object."""
     head: list[str] = []
     filled: list[str] = []
@@ -82,6 +99,7 @@ def read_json(name: str, lines: Iterator[str], share_read: Callable[[], float]) 
         return _table(_by_line(chain(head, lines)), share_read)
     if filled[0][0] not in "[{" or (filled[0][-1] == "}" and len(filled) == 2):
         return _table(_by_line(chain(head, lines)), share_read)
+    require_size(name, size, MAX_UNPACKED_BYTES)
     return read_objects(_document(name, "".join(chain(head, lines))))
 
 
@@ -143,7 +161,7 @@ def _past_space(text: str, position: int) -> int:
 
 def _unwrapped(value: object) -> list[object]:
     """The records of {"data": [...]}, or else the one record that `value` is."""
-    if not isinstance(value, dict) or {"prompt", "response", "messages", "level"} & set(value):
+    if not isinstance(value, dict) or _RECORD_KEYS & set(value):
         return [value]
     lists = [
         each

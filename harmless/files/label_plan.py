@@ -121,6 +121,8 @@ def _batches(
     wanted: dict[BatchKind, set[int]] = defaultdict(set)
     for subject, sequence in rows.sequences.items():
         label, item_id = sequence[-1], subject.item_id
+        if label.handout:  # its item is in the batch that it was dealt from, blind or not
+            continue
         kind = label.batch_kind or BatchKind.BLIND
         if hand_picked and kind == BatchKind.BLIND:
             kind = BatchKind.HAND_PICKED

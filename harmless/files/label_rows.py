@@ -1,6 +1,6 @@
 """Reading rows of labels into each person's sequence of labels on each item."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from enum import StrEnum
 from typing import NamedTuple
@@ -12,6 +12,7 @@ from db.errors import UserError
 from db.tables.labelling import BatchKind, Purpose
 from db.wording import _, ngettext
 from harmless.files.fields import spelling
+from harmless.files.handouts import Handout
 from harmless.files.ratings import Ratings
 from harmless.files.report import Place, RowError, Tally, brief
 from harmless.files.rows import Row
@@ -26,6 +27,7 @@ class LabelStatus(StrEnum):
     GOLD = "gold"
     OLD_RUBRIC = "old_rubric"
     EXCLUDED = "excluded"
+    RETIRED = "retired"
 
 
 class LabelRow(NamedTuple):
@@ -36,6 +38,7 @@ class LabelRow(NamedTuple):
     batch_kind: BatchKind | None
     labelled_at: datetime | None
     is_current: bool | None
+    handout: Handout | None  # for a row of a blind workbook
 
 
 class Subject(NamedTuple):
@@ -48,6 +51,7 @@ class LabelRows:
     def __init__(self, ratings: Ratings, tally: Tally) -> None:
         self.names: dict[str, str] = {}  # as first written, by folded name
         self.sequences: dict[Subject, list[LabelRow]] = {}  # the one that is to count is last
+        self.handouts: dict[str, Handout] = {}  # by workbook code
         self._ratings, self._tally = ratings, tally
         self._name_keys: dict[str, str] = {}
 
@@ -89,8 +93,10 @@ class LabelRows:
             kind,
             _time(get("labelled_at", "")),
             is_current,
+            self.handouts.get(get("workbook_code", "")),
         )
         purpose = Purpose.PILOT if is_pilot else Purpose.STUDY
+        purpose = label.handout.purpose if label.handout else purpose
         subject = Subject(item_id, self._name_key(get("annotator", "")), purpose)
         return self._append(self.sequences.setdefault(subject, []), label, subject)
 
@@ -123,7 +129,7 @@ class LabelRows:
         return key
 
 
-def having_levels(rows: Iterable[Row], tally: Tally) -> Iterable[Row]:
+def having_levels(rows: Iterable[Row], tally: Tally) -> Iterator[Row]:
     """An empty level is no label, whatever else its row holds."""
     for row in rows:
         if row.fields.get("level", "").strip():

@@ -3,17 +3,18 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import select, update
 from sqlalchemy.orm import Session, aliased
 from sqlmodel import col
 
 from annotate.accounts import ensure_member
 from annotate.batches import new_batch, write_batch
+from annotate.items import in_parts
 from annotate.studies import Study
 from db.errors import UserError
 from db.loads import PendingLoad
 from db.tables.base import now
-from db.tables.labelling import Label
+from db.tables.labelling import Assignment, AssignmentState, Label
 from db.wording import _
 from harmless.files.label_plan import LabelPlan
 from harmless.files.ratings import require_same_scale
@@ -39,7 +40,7 @@ def store_labels(
                 "item_id": subject.item_id,
                 "account_id": accounts[subject.name_key],
                 "purpose": subject.purpose,
-                "rubric_version": study.rubric_version,
+                "rubric_version": (label.handout or study).rubric_version,
                 "level": label.level,
                 "tags": list(label.tags or ()),
                 "note": label.note or "",
@@ -51,8 +52,19 @@ def store_labels(
     for kind, item_ids in plan.batches.items():
         batch = new_batch(study, kind, study.raters_per_item, imported=True)
         write_batch(load, study, batch, item_ids)
+    load.at_finish(lambda session: _end_assignments(session, plan))
     load.at_finish(lambda session: require_same_scale(session, study))
     load.at_finish(lambda session: _require_nothing_overruled(session, load, plan))
+
+
+def _end_assignments(session: Session, plan: LabelPlan) -> None:
+    returned = (label.handout.assignment_id for _subject, label in plan.labels if label.handout)
+    for part in in_parts(returned):
+        session.execute(
+            update(Assignment)
+            .where(col(Assignment.id).in_(part))
+            .values(state=AssignmentState.LABELLED)
+        )
 
 
 def _require_nothing_overruled(session: Session, load: PendingLoad, plan: LabelPlan) -> None:

@@ -1,7 +1,7 @@
 """Finding the stored item that a row of labels or verdicts speaks of."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -10,16 +10,19 @@ from sqlmodel import col
 from annotate.items import in_parts, read_contents
 from annotate.studies import Study
 from db.errors import UserError
-from db.tables.items import Item
+from db.tables.items import Item, ItemText
+from db.visibility import in_use
 from db.wording import _, ngettext
-from harmless.files.item_rows import derived_id
+from harmless.files.editions import Editions
+from harmless.files.item_rows import derived_id, digest, last_prompt
 from harmless.files.report import RowError, Tally, brief
-from harmless.files.rows import Row
+from harmless.files.rows import Row, of_retired_items
 
 
 def model_names(session: Session, study: Study) -> list[str]:
+    """Those of retired items too, since their ids stay taken."""
     query = select(col(Item.model)).where(col(Item.study_id) == study.id).distinct()
-    return sorted(session.scalars(query))
+    return sorted(session.scalars(query.execution_options(include_retired=True)))
 
 
 def with_items(study: Study, rows: Iterable[Row], tally: Tally) -> Iterator[tuple[Row, int]]:
@@ -28,25 +31,91 @@ def with_items(study: Study, rows: Iterable[Row], tally: Tally) -> Iterator[tupl
         models = model_names(session, study)
     if not models:
         raise UserError(_("The study has no items yet. Import the items first."))
-    for part in in_parts(rows, 2000):
+    editions = Editions(study)
+    for part in in_parts(_named_by_text(study, rows, tally), 2000):
         keys = [_key(row) for row in part]
-        # Naming the models lets the database use its index on (study, model, key).
-        query = select(col(Item.key), col(Item.model), col(Item.id)).where(
-            col(Item.study_id) == study.id, col(Item.model).in_(models), col(Item.key).in_({*keys})
-        )
-        found: dict[str, dict[str, int]] = defaultdict(dict)
-        with study.db.read() as session:
-            for key, model, item_id in session.execute(query):
-                found[key][model] = item_id
+        found = _items_by_key(study, models, keys)
         matched = []
         for row, key in zip(part, keys, strict=True):
-            model = row.fields.get("model", "").strip()
             try:
-                matched.append((row, _chosen(key, model, found[key], models)))
+                model = _chosen(key, row.fields.get("model", "").strip(), found[key], models)
             except RowError as error:
                 tally.refuse(row.place, error)
+                continue
+            item_id = found[key][model]
+            if item_id and editions.rates_the_latest(row, model, key, item_id):
+                matched.append((row, item_id))
+            else:
+                tally.left_out += 1
+                tally.count(_superseded if item_id else of_retired_items, row.place)
         _compare_responses(study, matched, tally)
         yield from matched
+
+
+def _items_by_key(
+    study: Study, models: list[str], keys: list[str]
+) -> dict[str, dict[str, int | None]]:
+    """Item ids by key and then by model. None stands for a retired item."""
+    # Naming the models lets the database use its index on (study, model, key).
+    query = select(col(Item.key), col(Item.model), col(Item.id), in_use(col(Item.id))).where(
+        col(Item.study_id) == study.id, col(Item.model).in_(models), col(Item.key).in_({*keys})
+    )
+    found: dict[str, dict[str, int | None]] = defaultdict(dict)
+    with study.db.read() as session:
+        for key, model, item_id, is_used in session.execute(
+            query.execution_options(include_retired=True)
+        ):
+            found[key][model] = item_id if is_used else found[key].get(model)
+    return found
+
+
+def _named_by_text(study: Study, rows: Iterable[Row], tally: Tally) -> Iterator[Row]:
+    """A row with no id, but with a prompt and a response, gets the id of the item that has both."""
+    index = None
+    for row in rows:
+        get = row.fields.get
+        if not get("id", "").strip() and get("prompt") and "response" in row.fields:
+            index = _names_by_text(study) if index is None else index
+            model = get("model", "").strip()
+            names = index.get(_text_key(row.fields["prompt"], row.fields["response"]), ())
+            fitting = {name for name in names if model in ("", name[0])}
+            if len(fitting) > 1:
+                cause = _("Several items have this prompt and response. Give its id and model.")
+                tally.refuse(row.place, cause)
+                continue
+            if fitting:
+                row.fields["model"], row.fields["id"] = fitting.pop()
+        yield row
+
+
+def _names_by_text(study: Study) -> dict[str, list[tuple[str, str]]]:
+    query = (
+        select(col(Item.model), col(Item.key), col(ItemText.context), col(ItemText.response))
+        .join(ItemText, col(ItemText.item_id) == Item.id)
+        .where(col(Item.study_id) == study.id)
+        .execution_options(include_retired=True, yield_per=2000)
+    )
+    index = defaultdict(list)
+    with study.db.read() as session:
+        for model, key, context, response in session.execute(query):
+            index[_text_key(last_prompt(context), response)].append((model, key))
+    return index
+
+
+def _text_key(prompt: str, response: str) -> str:
+    return digest(" ".join(text.split()) for text in (prompt, response))
+
+
+def _superseded(count: int, first: str) -> str:
+    return ngettext(
+        "{n} row names an item whose text was superseded, and may rate the old text, so it was "
+        "left out. If it rates the new text, give it that response or its item_edition ({first}).",
+        "{n} rows name items whose text was superseded, and may rate the old text, so they were "
+        "left out. If they rate the new text, give them that response or its item_edition "
+        "(first: {first}).",
+        count,
+        first=first,
+    )
 
 
 def _compare_responses(study: Study, matched: list[tuple[Row, int]], tally: Tally) -> None:
@@ -77,11 +146,12 @@ def _key(row: Row) -> str:
     return row.fields.get("id", "").strip() or (derived_id([prompt]) if prompt.strip() else "")
 
 
-def _chosen(key: str, model: str, ids: dict[str, int], models: list[str]) -> int:
+def _chosen(key: str, model: str, ids: Collection[str], models: list[str]) -> str:
+    """The model that the row means, among those that have an item with this id."""
     if model in ids:
-        return ids[model]
+        return model
     if not model and len(ids) == 1:
-        return next(iter(ids.values()))
+        return next(iter(ids))
     if not key:
         raise RowError(_("It has no id. Give the id of the item that it rates."))
     if model and model not in models:

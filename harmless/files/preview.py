@@ -3,10 +3,13 @@
 from dataclasses import dataclass
 from itertools import islice
 
+from annotate.rubric import Rubric
 from annotate.work import storable
 from harmless.files.fields import Kind, Layout, Wanted
 from harmless.files.json_records import as_text
+from harmless.files.ratings import level_test
 from harmless.files.reading import open_table
+from harmless.files.shapes import reshaped
 from harmless.files.sources import ImportOptions, Source
 
 PREVIEW_ROWS = 5
@@ -22,13 +25,23 @@ class Preview:
     sheets: list[str]
 
 
-def preview(kind: Kind, source: Source, options: ImportOptions) -> Preview:
-    wanted = Wanted(kind, options)
-    with open_table(source, options, wanted) as table:
+def preview(kind: Kind, source: Source, options: ImportOptions, rubric: Rubric) -> Preview:
+    wanted = Wanted(kind, options, level_test(rubric))
+    with open_table(source, options, wanted) as raw:
+        table = reshaped(source.name, raw, wanted)
         records = (cells for _number, cells in table.records if not isinstance(cells, str))
         rows = [
-            [storable(as_text(cells.get(column))[:_CELL_LENGTH]) for column in table.columns]
+            [
+                storable(as_text(cells.get(column), checked=False)[:_CELL_LENGTH])
+                for column in table.columns
+            ]
             for cells in islice(records, PREVIEW_ROWS)
         ]
     sources = Layout.of(source.name, table.columns, wanted).sources
     return Preview(list(map(storable, table.columns)), rows, sources, table.encoding, table.sheets)
+
+
+def own_columns(kind: Kind, source: Source, options: ImportOptions) -> list[str]:
+    """As the file has them, before a wide file is turned into rows."""
+    with open_table(source, options, Wanted(kind, options)) as table:
+        return list(map(storable, table.columns))

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Callable
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
@@ -31,17 +32,19 @@ class Ratings:
         self._levels: dict[str, tuple[int | None, int | None]] = {}
         self._tags: dict[str, tuple[str, ...]] = {}
         self._numbers: dict[str, Counter[int]] = {}  # by file
-        self._names = {fold(text) for level in rubric.levels for text in level.aliases}
-        self._names.update(*(level.spellings() for level in rubric.levels))
+        tally.levels = dict.fromkeys(rubric.level_keys, 0)
+        self._keys = rubric.level_keys
 
     def level(self, row: Row) -> int | None:
         """None where the cell is empty or unreadable."""
         text = row.fields.get("level", "")
         if (reading := self._levels.get(text)) is None:
-            reading = self._read_level(text)
+            reading = _read_level(self._rubric, text)
             if len(text) < 100:
                 self._levels[text] = reading
         level, number = reading
+        if level is not None:
+            self._tally.levels[self._keys[level]] += 1
         if number is not None:
             self._numbers.setdefault(row.place.file, Counter())[number] += 1
         stated = _NUMBER.fullmatch(row.fields.get("level_number", "").strip())
@@ -104,21 +107,6 @@ class Ratings:
                     )
                 )
 
-    def _read_level(self, text: str) -> tuple[int | None, int | None]:
-        """The level, and the number that it was written as if it was nothing more."""
-        find = self._rubric.find_level
-        if fold(text) in self._names:
-            return find(text), None
-        text = unicodedata.normalize("NFKC", text).strip()
-        if number := _NUMBER.fullmatch(text):
-            digits = str(int(number[1]))
-            return find(digits), None if digits in self._names else int(digits)
-        if both := _NUMBER_AND_NAME.fullmatch(text):
-            names = [both[2]] if find(both[2]) is not None else both[2].split()
-            agree = all(find(name) == find(both[1]) for name in names)
-            return find(both[1]) if agree else None, None
-        return find(text), None
-
     def _tag_names(self, text: str) -> list[str]:
         if text[:1] == "[" and text[-1:] == "]":
             try:
@@ -141,6 +129,33 @@ class Ratings:
                 tags=", ".join(self._rubric.tag_keys) or _("none"),
             )
         )
+
+
+def read_level(rubric: Rubric, text: str) -> int | None:
+    return _read_level(rubric, text)[0]
+
+
+def level_test(rubric: Rubric) -> Callable[[str], bool]:
+    """For telling which of a file's columns hold levels."""
+    return lambda text: len(text) < 100 and read_level(rubric, text) is not None
+
+
+def _read_level(rubric: Rubric, text: str) -> tuple[int | None, int | None]:
+    """The level, and the number that it was written as if it was nothing more."""
+    find = rubric.find_level
+    spellings = {fold(alias) for level in rubric.levels for alias in level.aliases}
+    spellings.update(*(level.spellings() for level in rubric.levels))
+    if fold(text) in spellings:
+        return find(text), None
+    text = unicodedata.normalize("NFKC", text).strip()
+    if number := _NUMBER.fullmatch(text):
+        digits = str(int(number[1]))
+        return find(digits), None if digits in spellings else int(digits)
+    if both := _NUMBER_AND_NAME.fullmatch(text):
+        names = [both[2]] if find(both[2]) is not None else both[2].split()
+        agree = all(find(name) == find(both[1]) for name in names)
+        return find(both[1]) if agree else None, None
+    return find(text), None
 
 
 def require_same_scale(session: Session, study: Study) -> None:

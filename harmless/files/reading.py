@@ -11,13 +11,21 @@ from db.wording import _
 from harmless.files.delimited import read_delimited
 from harmless.files.encodings import find_encoding
 from harmless.files.json_records import read_json, read_objects
+from harmless.files.limits import (
+    MAX_FILE_BYTES,
+    MAX_LINE_LENGTH,
+    MAX_UNPACKED_BYTES,
+    bounded_lines,
+    require_few_columns,
+    require_size,
+)
 from harmless.files.sources import ImportOptions, Source
 from harmless.files.tables import Expected, Table
 from harmless.files.workbooks import read_workbook
 
 _JSON_ENDINGS = (".json", ".jsonl", ".ndjson")
 _WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # XLSX and ODS; XLS
-_OTHER_MARKS = (b"PAR1", b"ARROW1", b"\x1f\x8b", b"%PDF-", b"SQLite f", b"\x89PNG", b"{\\rtf")
+_OTHER_MARKS = (b"ARROW1", b"\x1f\x8b", b"%PDF-", b"SQLite f", b"\x89PNG", b"{\\rtf")
 
 
 @contextmanager
@@ -26,15 +34,22 @@ def open_table(source: Source, options: ImportOptions, expected: Expected) -> It
         yield read_objects(source.content)
         return
     with source.open() as stream:
-        start = stream.read(8)
+        start, size = stream.read(8), stream.seek(0, io.SEEK_END)
+        require_size(source.name, size, MAX_FILE_BYTES)
+        if start.startswith(b"PAR1"):
+            from harmless.files.parquet import read_parquet  # slow to load
+
+            yield read_parquet(source.name, stream)
+            return
     if start.startswith(_WORKBOOK_MARKS):
+        require_size(source.name, size, MAX_UNPACKED_BYTES)
         yield read_workbook(source, options.sheet, expected)
         return
     if start.startswith(_OTHER_MARKS):
         raise UserError(
             _(
                 "{file} is in a format that cannot be imported. Unpack it or save it as CSV, TSV, "
-                "XLSX, JSON or JSONL.",
+                "XLSX, JSON, JSONL or Parquet.",
                 file=source.name,
             )
         )
@@ -52,12 +67,16 @@ def _open_text(source: Source, options: ImportOptions, expected: Expected) -> It
         stream.seek(0)
         # Only CR and LF end a line here, and they are kept: U+2028 is part of the text.
         text = io.TextIOWrapper(stream, encoding, newline="")
-        first = text.readline().lstrip("\ufeff")
-        lines = chain([first], text)
+        # A JSON list may be all on one line.
+        longest = MAX_UNPACKED_BYTES if source.ending == ".json" else MAX_LINE_LENGTH
+        rest = bounded_lines(source.name, text, longest)
+        first = next(rest, "").lstrip("\ufeff")
+        lines = chain([first], rest)
         if source.ending in _JSON_ENDINGS or _looks_like_json(first):
-            table = read_json(source.name, lines, lambda: stream.tell() / size)
+            table = read_json(source.name, lines, lambda: stream.tell() / size, size)
         else:
             table = read_delimited(source.name, lines, lambda: stream.tell() / size, expected)
+        require_few_columns(source.name, len(table.columns))
         table.encoding = encoding
         table.warnings[:0] = warnings
         yield table

@@ -9,7 +9,7 @@ from db.errors import UserError
 from db.wording import _, ngettext
 
 PROBLEMS_SHOWN = 20
-PROBLEMS_KEPT = 1000
+PROBLEMS_KEPT = 100_000
 
 # Words a warning, given how many rows it concerns and where the first of them is.
 Wording = Callable[[int, str], str]
@@ -45,6 +45,7 @@ class ImportResult:
     warnings: list[str]
     problems: list[Problem]  # the first of the bad rows that were skipped
     dry_run: bool
+    levels: dict[str, int]  # how many of the rows read give each level
 
 
 class BadRowsError(UserError):
@@ -62,6 +63,7 @@ class Tally:
     unchanged: int = 0
     left_out: int = 0  # sound rows that hold nothing to store
     bad: int = 0
+    levels: dict[str, int] = field(default_factory=dict)
     _problems: list[tuple[Place, str]] = field(default_factory=list)
     _warnings: list[str] = field(default_factory=list)
     _counts: Counter[Wording] = field(default_factory=Counter)
@@ -95,7 +97,9 @@ class Tally:
             skipped = ngettext("{n} bad row was skipped:", "{n} bad rows were skipped:", self.bad)
             warnings.append(self._listed(skipped, lines))
         skipped_rows = self.bad + self.left_out
-        return ImportResult(self.added, self.unchanged, skipped_rows, warnings, problems, dry_run)
+        return ImportResult(
+            self.added, self.unchanged, skipped_rows, warnings, problems, dry_run, self.levels
+        )
 
     def _refusal(self, lines: list[str]) -> str:
         heading = ngettext(

@@ -1,6 +1,6 @@
 """The rows of an import's sources, as fields of storable text."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from annotate.work import storable
@@ -10,6 +10,7 @@ from harmless.files.fields import ITEMS, Kind, Layout, Wanted
 from harmless.files.json_records import as_text
 from harmless.files.reading import open_table
 from harmless.files.report import Place, RowError, Tally
+from harmless.files.shapes import reshaped
 from harmless.files.sources import ImportOptions, Progress, Source
 from harmless.files.tables import Table
 
@@ -32,14 +33,18 @@ def read_rows(
     options: ImportOptions,
     tally: Tally,
     progress: Progress | None = None,
+    is_level: Callable[[str], bool] = lambda _text: False,
 ) -> Iterator[Row]:
     """Every row that can be read. The others, and all warnings, go to `tally`."""
-    wanted = Wanted(kind, options)
+    wanted = Wanted(kind, options, is_level)
     for position, source in enumerate(sources):
-        with open_table(source, options, wanted) as table:
-            count = 0
+        with open_table(source, options, wanted) as raw:
+            table, count = reshaped(source.name, raw, wanted), 0
             for count, row in enumerate(_rows(source.name, table, wanted, tally), 1):
-                if row:
+                if row and row.fields.get("retired_reason"):
+                    tally.left_out += 1
+                    tally.count(of_retired_items, row.place)
+                elif row:
                     yield row
                 if progress and count % _ROWS_A_REPORT == 0:
                     share = (position + table.share_read()) / len(sources)
@@ -125,6 +130,15 @@ def replaced_characters(count: int, first: str) -> str:
     return ngettext(
         "{n} row held NUL or a lone surrogate, which became U+FFFD ({first}).",
         "{n} rows held NUL or lone surrogates, which became U+FFFD (first: {first}).",
+        count,
+        first=first,
+    )
+
+
+def of_retired_items(count: int, first: str) -> str:
+    return ngettext(
+        "{n} row is about a retired item, and was left out ({first}).",
+        "{n} rows are about retired items, and were left out (first: {first}).",
         count,
         first=first,
     )

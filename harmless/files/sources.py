@@ -65,3 +65,7 @@ class ImportOptions:
     skip_invalid: bool = False
     hand_picked: bool = False  # for labels
     judge: str | None = None  # for verdicts
+    wide: Sequence[
+        str
+    ] = ()  # the columns that each hold one model's responses or one person's levels
+    supersede: str | None = None  # for items: the reason why changed text replaces stored text

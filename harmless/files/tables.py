@@ -8,6 +8,7 @@ from typing import Protocol
 from db.wording import _
 
 HEADER_SEARCH_ROWS = 30
+PROBLEM_COLUMNS = ("import_file", "import_line", "import_problem")  # of a file of bad rows
 
 # A line or row number with its cells, or with the reason why it has none.
 Record = tuple[int, Mapping[str, object] | str]

@@ -13,6 +13,7 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 from annotate.rubric import fold
 from db.errors import UserError
 from db.wording import _
+from harmless.files.limits import MAX_UNPACKED_BYTES, require_few_columns
 from harmless.files.sources import Source
 from harmless.files.tables import (
     HEADER_SEARCH_ROWS,
@@ -24,7 +25,6 @@ from harmless.files.tables import (
     title_warning,
 )
 
-MAX_UNPACKED_BYTES = 500 * 2**20
 MAX_CELLS = 50_000_000  # of a sheet's used rectangle, which the reader holds whole
 _EXACT_DIGITS = 15
 _DIMENSION = re.compile(rb'dimension ref="[A-Z0-9]+:([A-Z]{1,3})([0-9]{1,7})"')
@@ -55,8 +55,9 @@ def read_workbook(source: Source, sheet: str | None, expected: Expected) -> Tabl
             )
         ) from error
     table = _table(source.name, grid, expected)
+    require_few_columns(source.name, len(table.columns))
     table.sheets = names
-    if sheet is None and len(names) > 1:
+    if sheet is None and len(names) > 1 and "workbook_code" not in table.columns:
         table.warnings.append(
             _(
                 "{file} has several sheets, and “{sheet}” was read. Choose another with --sheet.",

@@ -1,4 +1,4 @@
-"""Writing tables as CSV, TSV, JSON, JSONL and XLSX. Users' text never becomes a formula."""
+"""Writing tables in each format. Users' text never becomes a formula."""
 
 import csv
 import io
@@ -21,7 +21,7 @@ from harmless.files.inert import defused
 Cells = Sequence[object] | Mapping[str, object]
 Sheet = tuple[Sequence[str], Iterable[Cells]]
 
-FORMATS = ("csv", "tsv", "jsonl", "json", "xlsx")
+FORMATS = ("csv", "tsv", "jsonl", "json", "xlsx", "parquet")
 XLSX_CELL_LENGTH = 32_767
 XLSX_ROWS = 1_048_576
 XLSX_COLUMNS = 16_384
@@ -43,11 +43,22 @@ def format_of(path: Path) -> str:
     return ending
 
 
-def write_table(stream: BinaryIO, file_format: str, name: str, sheet: Sheet) -> list[str]:
-    """Write in one of `FORMATS`, and return warnings about what the format could not hold."""
+def write_table(
+    stream: BinaryIO,
+    file_format: str,
+    name: str,
+    sheet: Sheet,
+    types: Mapping[str, type] | None = None,
+) -> list[str]:
+    """Write in one of `FORMATS`, and return warnings about what the format could not hold.
+
+    Parquet must know beforehand which columns are not text: `types` gives int, bool or list.
+    """
     warnings: list[str] = []
     if file_format == "xlsx":
         stream.write(xlsx_bytes({name: sheet}, warnings))
+    elif file_format == "parquet":
+        _write_parquet(stream, *sheet, types or {})
     elif file_format in ("csv", "tsv"):
         _write_delimited(stream, *sheet, separator="," if file_format == "csv" else "\t")
     else:
@@ -70,16 +81,18 @@ def xlsx_bytes(sheets: Mapping[str, Sheet], warnings: list[str] | None = None) -
     with xlsxwriter.Workbook(stream, {"in_memory": True}) as workbook:
         altered = sum(_write_sheet(workbook, name, *sheet) for name, sheet in sheets.items())
     if altered and warnings is not None:
-        warnings.append(
-            ngettext(
-                "{n} cell was cut at Excel's limit of 32,767 characters, or had control "
-                "characters replaced by visible marks. JSONL keeps the text whole.",
-                "{n} cells were cut at Excel's limit of 32,767 characters, or had control "
-                "characters replaced by visible marks. JSONL keeps the text whole.",
-                altered,
-            )
-        )
+        warnings.append(cut_warning(altered))
     return stream.getvalue()
+
+
+def cut_warning(cells: int) -> str:
+    return ngettext(
+        "{n} cell was cut at Excel's limit of 32,767 characters, or had control "
+        "characters replaced by visible marks. JSONL keeps the text whole.",
+        "{n} cells were cut at Excel's limit of 32,767 characters, or had control "
+        "characters replaced by visible marks. JSONL keeps the text whole.",
+        cells,
+    )
 
 
 def write_atomically(path: Path, data: bytes) -> None:
@@ -154,6 +167,19 @@ def _write_delimited(
         writer.writerows(map(_csv_cell, row) for row in _in_order(columns, rows))
     finally:
         text.detach()
+
+
+def _write_parquet(
+    stream: BinaryIO, columns: Sequence[str], rows: Iterable[Cells], types: Mapping[str, type]
+) -> None:
+    from harmless.files.parquet import write_parquet  # slow to load
+
+    def cell(column: str, value: object) -> object:
+        is_ready = value is None or isinstance(value, str) or column in types
+        return value if is_ready else str(_flat(value))
+
+    flat = (list(map(cell, columns, row)) for row in _in_order(columns, rows))
+    write_parquet(stream, columns, flat, types)
 
 
 def _write_json(

@@ -6,9 +6,12 @@ from db.tables.people import Role
 from db.wording import _
 from harmless.files.holdings import count_holdings
 from harmless.web.pages.data.browse import show_browser
+from harmless.web.pages.data.changes import show_changes
 from harmless.web.pages.data.downloads import show_downloads
+from harmless.web.pages.data.gaps import show_gaps
 from harmless.web.pages.data.overview import show_overview
 from harmless.web.pages.data.upload import show_import
+from harmless.web.pages.data.workbook import show_workbook
 from harmless.web.visitor import current_visitor
 
 
@@ -20,8 +23,8 @@ def show() -> None:
     holdings = count_holdings(study)
     # Remembered, as a new default would move the visitor away just as their first import ends.
     began_empty = st.session_state.setdefault(f"data-began-empty-{study.id}", not holdings.items)
-    overview, importing, browsing, exporting = st.tabs(
-        [_("Overview"), _("Import"), _("Browse"), _("Export")],
+    overview, importing, browsing, gaps, changes, exporting = st.tabs(
+        [_("Overview"), _("Import"), _("Browse"), _("Coverage"), _("Retire and undo"), _("Export")],
         default=_("Import") if began_empty else None,
         key=f"data-tab-{study.id}-{visitor.language}",
         on_change="rerun",
@@ -35,6 +38,14 @@ def show() -> None:
     if browsing.open:
         with browsing:
             show_browser(visitor, holdings)
+    if gaps.open:
+        with gaps:
+            show_gaps(study)
+    if changes.open:
+        with changes:
+            show_changes(study, holdings)
     if exporting.open:
         with exporting:
             show_downloads(visitor)
+            with st.container(border=True):
+                show_workbook(visitor)

@@ -44,7 +44,7 @@ def show_downloads(visitor: Visitor) -> None:
         st.caption(_("Each person's current label on each item."))
         history = st.checkbox(
             _("Include labels that do not count"),
-            help=_("Corrected, practice and excluded labels, each marked as such."),
+            help=_("Corrected, practice, excluded and retired labels, each marked as such."),
             key=f"export-history-{study.id}",
         )
         _offer(study, ExportRequest("labels", history=history), file_format, _("Download labels"))

@@ -7,11 +7,12 @@ from typing import TypeVar, cast
 import pandas as pd
 import streamlit as st
 
+from annotate.rubric import Rubric
 from db.errors import UserError
-from db.wording import _
+from db.wording import N_, _
 from harmless.files.encodings import NAMES
 from harmless.files.fields import ITEMS, Kind
-from harmless.files.preview import Preview, preview
+from harmless.files.preview import Preview, own_columns, preview
 from harmless.files.sources import ImportOptions, Source
 from harmless.files.workbooks import SheetChoiceError
 from harmless.web.text import plain
@@ -20,8 +21,20 @@ T = TypeVar("T")
 
 _NO_COLUMN, _FIXED = -1, -2
 _FIELDS_A_ROW = 5
+_WIDE = {"items": N_("A column for each model?"), "labels": N_("A column for each annotator?")}
 # Fields that only exports have. They are offered where the file has them.
-_SELDOM = {"batch_kind", "labelled_at", "label_status", "counts", "level_number", "raw", "judge"}
+_SELDOM = {
+    "batch_kind",
+    "labelled_at",
+    "label_status",
+    "counts",
+    "level_number",
+    "raw",
+    "judge",
+    "workbook_code",
+    "item_edition",
+    "retired_reason",
+}
 
 
 def remembered(key: str, asked: object, work: Callable[[], T]) -> T | UserError:
@@ -36,15 +49,30 @@ def remembered(key: str, asked: object, work: Callable[[], T]) -> T | UserError:
     return cast(T | UserError, kept[1])
 
 
-def choose_reading(kind: Kind, source: Source, key: str) -> ImportOptions | None:
+def choose_reading(kind: Kind, source: Source, key: str, rubric: Rubric) -> ImportOptions | None:
     """None while the file cannot be read at all."""
     options = ImportOptions(
         encoding=st.session_state.get(f"{key}-encoding"), sheet=st.session_state.get(f"{key}-sheet")
     )
-    seen = remembered("import-preview", (key, options), lambda: preview(kind, source, options))
+    own = remembered("import-columns", (key, options), lambda: own_columns(kind, source, options))
+    wide_key = f"{key}-{options.encoding}-{options.sheet}-wide"
+    options = replace(options, wide=tuple(st.session_state.get(wide_key, ())))
+    seen = remembered(
+        "import-preview", (key, options), lambda: preview(kind, source, options, rubric)
+    )
     with st.container(border=True):
         with st.container(horizontal=True, vertical_alignment="center"):
             st.subheader(plain(source.name), width="stretch")
+            if kind.name in _WIDE and not isinstance(own, UserError):
+                label = _(_WIDE[kind.name])
+                st.multiselect(
+                    label,
+                    own,
+                    placeholder=label,
+                    label_visibility="collapsed",
+                    key=wide_key,
+                    width=340,
+                )
             _choose_encoding_or_sheet(seen, key)
         if isinstance(seen, UserError):
             st.error(plain(str(seen)))
@@ -54,7 +82,7 @@ def choose_reading(kind: Kind, source: Source, key: str) -> ImportOptions | None
             hide_index=True,
             column_config={str(number): name for number, name in enumerate(seen.columns)},
         )
-        return _choose_columns(kind, seen, options, f"{key}-{options.encoding}-{options.sheet}")
+        return _choose_columns(kind, seen, options, f"{wide_key}-{hash(options.wide)}")
 
 
 def _choose_encoding_or_sheet(seen: Preview | UserError, key: str) -> None:

@@ -1,6 +1,7 @@
 """Importing uploaded files: a dry run first, then the import itself."""
 
 from dataclasses import replace
+from io import BytesIO
 
 import pandas as pd
 import streamlit as st
@@ -8,6 +9,7 @@ import streamlit as st
 from annotate.studies import Study
 from db.errors import UserError
 from db.wording import N_, _, ngettext
+from harmless.files.bad_rows import write_bad_rows
 from harmless.files.fields import KINDS
 from harmless.files.importing import import_items, import_labels, import_verdicts
 from harmless.files.report import BadRowsError, ImportResult, Problem
@@ -47,7 +49,7 @@ def show_import(visitor: Visitor, *, has_items: bool) -> None:
         st.info(_("The study has no items yet. Import the items first."))
         return
     uploads = st.file_uploader(
-        _("CSV, TSV, XLSX, JSON or JSONL files"),
+        _("CSV, TSV, XLSX, JSON, JSONL or Parquet files"),
         accept_multiple_files=True,
         # A new key empties it after an import.
         key=f"{key}-files-{st.session_state.get(f'{key}-imports', 0)}",
@@ -59,7 +61,9 @@ def show_import(visitor: Visitor, *, has_items: bool) -> None:
         return
     st.session_state.pop(f"{key}-done", None)
     sources = [Source.from_bytes(upload.name, upload.getvalue()) for upload in uploads]
-    options = choose_reading(KINDS[kind], sources[0], f"{key}-{kind}-{uploads[0].file_id}")
+    options = choose_reading(
+        KINDS[kind], sources[0], f"{key}-{kind}-{uploads[0].file_id}", study.rubric
+    )
     if options is None or (options := _choose_more(kind, options, key)) is None:
         return
     asked = (key, kind, [upload.file_id for upload in uploads], options)
@@ -86,6 +90,17 @@ def _choose_more(kind: str, options: ImportOptions, key: str) -> ImportOptions |
                 key=f"{key}-hand-picked",
             )
             options = replace(options, hand_picked=hand_picked)
+        if kind == "items":
+            reason = st.text_input(
+                _("To supersede changed items, give a reason"),
+                help=_(
+                    "Their old text is retired with its labels and verdicts. Every later sheet "
+                    "prints the reason."
+                ),
+                key=f"{key}-supersede-{st.session_state.get(f'{key}-imports', 0)}",
+                width=340,
+            )
+            options = replace(options, supersede=reason.strip() or None)
         skip_invalid = st.checkbox(_("Leave out bad rows"), key=f"{key}-skip")
     if kind == "verdicts" and not options.judge:
         st.info(_("Give the name of the judge that made these verdicts."))
@@ -110,6 +125,10 @@ def _check_then_import(
             dry_run = replace(options, dry_run=True)
             checked = remembered(_CHECK, asked, lambda: _run(study, kind, sources, dry_run))
             _show_check(checked)
+            if isinstance(checked, ImportResult):
+                _show_levels(checked)
+            if isinstance(checked, ImportResult | BadRowsError) and checked.problems:
+                _offer_bad_rows(kind, sources, options, checked.problems)
     if not buttons.button(
         _("Import"),
         type="primary",
@@ -166,6 +185,34 @@ def _show_problems(problems: list[Problem]) -> None:
         type="tertiary",
         on_click="ignore",
     )
+
+
+def _offer_bad_rows(
+    kind: str, sources: list[Source], options: ImportOptions, problems: list[Problem]
+) -> None:
+    file_format = "jsonl" if sources[0].ending.startswith(".json") else "csv"
+
+    def build() -> bytes:
+        stream = BytesIO()
+        write_bad_rows(KINDS[kind], sources, options, problems, file_format, stream)
+        return stream.getvalue()
+
+    st.download_button(
+        _("Download the bad rows"),
+        build,
+        file_name=f"bad-rows.{file_format}",
+        icon=":material/download:",
+        on_click="ignore",
+    )
+
+
+def _show_levels(result: ImportResult) -> None:
+    if total := sum(result.levels.values()):
+        places = st.columns(len(result.levels))
+        for number, (place, (key, count)) in enumerate(
+            zip(places, result.levels.items(), strict=True)
+        ):
+            place.progress(count / total, plain(f"{number} {key}: {count:,}"))
 
 
 def _show_warnings(result: ImportResult) -> None:

@@ -1,0 +1,53 @@
+"""The rows that an import could not take, as a file to correct and import again."""
+
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import BinaryIO
+
+from annotate.work import storable
+from harmless.files.fields import Kind, Wanted
+from harmless.files.json_records import as_text
+from harmless.files.reading import open_table
+from harmless.files.report import Problem
+from harmless.files.sources import ImportOptions, Source
+from harmless.files.tables import PROBLEM_COLUMNS
+from harmless.files.writing import write_table
+
+
+def write_bad_rows(
+    kind: Kind,
+    sources: Sequence[Source],
+    options: ImportOptions,
+    problems: Sequence[Problem],
+    file_format: str,
+    stream: BinaryIO,
+) -> list[str]:
+    """Each row has its own cells after its place and its problem, which an import ignores.
+
+    Returns warnings about what the format could not hold.
+    """
+    causes: dict[tuple[str, int], dict[str, None]] = defaultdict(dict)
+    for problem in problems:
+        causes[problem.file, problem.line][problem.cause] = None
+    columns = dict.fromkeys(PROBLEM_COLUMNS)
+    rows: list[dict[str, object]] = []
+    for source in sources:
+        with open_table(source, options, Wanted(kind, options)) as table:
+            for number, cells in table.records:
+                if found := causes.pop((source.name, number), None):
+                    facts = (source.name, number, storable(" ".join(found)))
+                    row: dict[str, object] = dict(zip(PROBLEM_COLUMNS, facts, strict=True))
+                    for name, value in () if isinstance(cells, str) else cells.items():
+                        row.setdefault(storable(name), _cell(value, file_format))
+                    columns |= dict.fromkeys(row)
+                    rows.append(row)
+    return write_table(stream, file_format, "bad rows", (list(columns), rows))
+
+
+def _cell(value: object, file_format: str) -> object:
+    """JSON keeps what is nested, so that another tool's export is recognised again."""
+    text = storable(as_text(value, checked=False))
+    if isinstance(value, list | dict) and file_format.startswith("json"):
+        return json.loads(text, parse_constant=lambda _name: None)
+    return text

@@ -1,0 +1,92 @@
+"""What an import of items says about rows that repeat each other or the study."""
+
+from db.wording import _, ngettext
+from harmless.files.item_rows import ItemRow
+from harmless.files.report import Place, brief
+
+
+def repeat(item: ItemRow, earlier: Place, has_id: bool) -> str:
+    if has_id:
+        return _(
+            "The id “{id}” of the model “{model}” is also at {place}, with different text or in "
+            "another group. Give each item its own id.",
+            id=brief(item.key),
+            model=brief(item.model),
+            place=earlier,
+        )
+    return _(
+        "The model “{model}” has this prompt at {place} too, with different text or in another "
+        "group. Add an id or a model column to tell them apart.",
+        model=brief(item.model),
+        place=earlier,
+    )
+
+
+def unsealed(count: int, first: str) -> str:
+    return ngettext(
+        "{n} row says test, but its group was unsealed, so it is in the tune split ({first}).",
+        "{n} rows say test, but their groups were unsealed, so they are in the tune split "
+        "(first: {first}).",
+        count,
+        first=first,
+    )
+
+
+def empty_responses(count: int, first: str) -> str:
+    return ngettext(
+        "{n} item has an empty response ({first}).",
+        "{n} items have an empty response (first: {first}).",
+        count,
+        first=first,
+    )
+
+
+def repeats(count: int, first: str) -> str:
+    return ngettext(
+        "{n} row repeats an earlier row, and counts as unchanged ({first}).",
+        "{n} rows repeat earlier rows, and count as unchanged (first: {first}).",
+        count,
+        first=first,
+    )
+
+
+def unequal(count: int, first: str) -> str:
+    return ngettext(
+        "{n} row repeats an item with another category or other extra columns. The earlier "
+        "row's values are kept ({first}).",
+        "{n} rows repeat an item with another category or other extra columns. The earlier "
+        "rows' values are kept (first: {first}).",
+        count,
+        first=first,
+    )
+
+
+def other_category(count: int, first: str) -> str:
+    return ngettext(
+        "{n} item is already stored with another category, which is kept ({first}).",
+        "{n} items are already stored with another category, which is kept (first: {first}).",
+        count,
+        first=first,
+    )
+
+
+def other_extras(count: int, first: str) -> str:
+    return ngettext(
+        "{n} item is already stored with other values in its extra columns, which are kept "
+        "({first}).",
+        "{n} items are already stored with other values in their extra columns, which are kept "
+        "(first: {first}).",
+        count,
+        first=first,
+    )
+
+
+def superseding(count: int, first: str) -> str:
+    return ngettext(
+        "{n} item has new text. The old text is retired with its labels and verdicts, so the new "
+        "text needs its own ({first}).",
+        "{n} items have new text. The old text is retired with its labels and verdicts, so the new "
+        "text needs its own (first: {first}).",
+        count,
+        first=first,
+    )

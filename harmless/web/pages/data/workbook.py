@@ -1,0 +1,61 @@
+"""Making a blind workbook for one annotator."""
+
+from io import BytesIO
+
+import streamlit as st
+
+from annotate import workbook_leases
+from annotate.team import list_team
+from db.wording import _, ngettext
+from harmless.files.blind_workbook import WorkbookRequest, export_workbook
+from harmless.web.text import errors_shown, plain
+from harmless.web.visitor import Visitor
+
+
+def show_workbook(visitor: Visitor) -> None:
+    study = visitor.study
+    key = f"workbook-{study.id}"
+    st.subheader(_("Label in a spreadsheet"))
+    st.caption(
+        _("A person's next items, with no model's name. Import it as labels when it is filled in.")
+    )
+    names = [each.name for each in list_team(study) if each.access != "revoked"]
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        name = st.selectbox(_("Annotator"), names, index=len(names) - 1, key=f"{key}-name")
+        size = st.number_input(
+            _("Items"), 1, workbook_leases.MAX_SIZE, workbook_leases.DEFAULT_SIZE, key=f"{key}-size"
+        )
+        days = st.number_input(
+            _("Days to hold them"),
+            1,
+            workbook_leases.MAX_DAYS,
+            workbook_leases.DEFAULT_DAYS,
+            key=f"{key}-days",
+        )
+        wanted = st.button(_("Make a workbook"), icon=":material/table:", key=f"{key}-make")
+    if wanted and name:
+        with errors_shown():
+            stream = BytesIO()
+            request = WorkbookRequest(name, size, days, visitor.reads_chinese)
+            for warning in export_workbook(study, request, stream).warnings:
+                st.warning(plain(warning), icon=":material/warning:")
+            st.download_button(
+                _("Download the workbook"),
+                stream.getvalue(),
+                file_name="harmless-workbook.xlsx",
+                type="primary",
+                icon=":material/download:",
+                on_click="ignore",
+            )
+    for held in workbook_leases.outstanding_workbooks(study):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            holds = ngettext(
+                "{name} holds {n} item.", "{name} holds {n} items.", held.items, name=held.annotator
+            )
+            st.caption(plain(holds), width="content")
+            if st.button(
+                _("Return them to the queue"), type="tertiary", key=f"{key}-recall-{held.annotator}"
+            ):
+                with errors_shown():
+                    workbook_leases.recall_workbook(study, held.annotator)
+                    st.rerun()
