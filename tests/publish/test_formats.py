@@ -53,9 +53,9 @@ def test_every_format_prints_the_provenance_and_no_response(content):
         text = text_of(ending, content).replace("\\", "")
         wanted = ("j@1", "min_each_class", "0.1.0", content["published_at"], "recorded elsewhere")
         assert [words for words in wanted if words not in text] == [], ending
-        assert not any(words in text for words in ("回應", "sim-a", "ynthetic data", "Draft")), (
-            ending
-        )
+        assert not any(
+            words in text for words in ("回應 1", "問題 1", "sim-a", "ynthetic data", "Draft")
+        ), ending
 
 
 def test_a_synthetic_draft_says_both_in_every_format(db):
