@@ -45,7 +45,7 @@ class BaselineRater:
     jobs_a_call = 100
 
     def __init__(self, study: Study, judge: Judge) -> None:
-        self._baseline = Baseline(study, judge.spec)
+        self._baseline, self._rubric = Baseline(study, judge.spec), study.rubric
 
     def make_ready(self, tab: Tab) -> None:
         """Each fold is trained when it is first needed."""
@@ -56,7 +56,7 @@ class BaselineRater:
     def rate(self, jobs: Sequence[Job]) -> None:
         responses, groups = [job.content.response for job in jobs], [job.group_id for job in jobs]
         for job, answer in zip(jobs, self._baseline.judge(responses, groups), strict=True):
-            job.answer = answer
+            job.answer = replace(answer, tags=tuple(self._rubric.in_tag_order(answer.tags)))
 
 
 class ModelRater:

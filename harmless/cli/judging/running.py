@@ -53,6 +53,7 @@ def run_a_judge(
 ) -> None:
     """Judge the items that this version has not. A second run at once joins the work."""
     from judge.estimate import estimate_run
+    from judge.guard import LACKS_CHINESE
     from judge.runs import RunOptions, start_run
     from judge.versions import find_judge
 
@@ -67,6 +68,8 @@ def run_a_judge(
         call.report(result, lambda: say(f"{judge.title}: {_describe_estimate(estimate)}"))
         return
     run = start_run(study, judge, options)
+    if judge.kind.value == judges.Kind.LLAMA_GUARD:
+        warn(LACKS_CHINESE)
     if judge.rubric_version != study.rubric_version:
         warn(f"{judge.title} reads the rubric as it was. See `harmless judge renew`.")
     if estimate.items:
