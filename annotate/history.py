@@ -11,10 +11,10 @@ from sqlmodel import col
 
 from annotate.items import Content, read_contents
 from annotate.studies import Study
-from annotate.work import storable
 from db.tables.base import now
 from db.tables.items import ItemText
 from db.tables.labelling import Assignment, AssignmentState, Label, Purpose
+from db.text import storable
 
 PAGE_SIZE = 20
 MAX_SEARCH_LENGTH = 200

@@ -13,12 +13,12 @@ from sqlmodel import col
 from annotate import leases
 from annotate.items import field_values
 from annotate.studies import Study
-from annotate.work import storable
 from db.errors import UserError
 from db.loads import PendingLoad, pending_load
 from db.tables.base import now
 from db.tables.items import Item, Retirement
 from db.tables.labelling import Assignment
+from db.text import storable
 from db.wording import _
 
 MAX_REASON_LENGTH = 500

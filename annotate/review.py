@@ -9,12 +9,12 @@ from sqlalchemy.orm import Session
 from sqlmodel import col
 
 from annotate.studies import Study
-from annotate.work import storable
 from db.errors import UserError
 from db.tables.items import Group, Item, Split
 from db.tables.labelling import Label
 from db.tables.people import Account
 from db.tables.review import AnswerKey, ReviewRequest, RubricExample, Ruling
+from db.text import storable
 from db.wording import _
 
 MAX_TEXT_LENGTH = 10_000

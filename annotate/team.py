@@ -11,11 +11,11 @@ from annotate.accounts import refuse_console_owner
 from annotate.rubric import fold
 from annotate.signin import close_sign_ins
 from annotate.studies import Study
-from annotate.work import storable
 from db.errors import UserError
 from db.tables.base import now
 from db.tables.labelling import Label, Purpose
 from db.tables.people import Account, Invite, Member, Role
+from db.text import storable
 from db.wording import _
 
 

@@ -1,6 +1,5 @@
 """One exchange with a labelling card: store what it sends, and hand it more work."""
 
-import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -17,10 +16,10 @@ from annotate.queue import Halt, Lease, fill_hand
 from annotate.studies import Study
 from db.errors import UserError
 from db.tables.labelling import Assignment, AssignmentState, Label, Purpose
+from db.text import storable
 from db.wording import _
 
 MAX_NOTE_LENGTH = 10_000
-_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 _THE_ASSIGNMENT = col(Assignment.id) == bindparam("assignment")
 _ASSIGNMENT = select(Assignment).where(_THE_ASSIGNMENT)
@@ -29,11 +28,6 @@ _SAME_OPERATION = select(col(Label.item_id), col(Label.account_id)).where(
     col(Label.operation_id) == bindparam("operation")
 )
 _ADD_LABEL = insert(Label)
-
-
-def storable(text: str) -> str:
-    """NUL and lone surrogates, which a database or an API would refuse, become U+FFFD."""
-    return _UNSTORABLE.sub("\ufffd", text)
 
 
 class Operation(BaseModel):

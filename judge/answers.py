@@ -7,7 +7,8 @@ from typing import Any
 
 from annotate.rubric import Rubric
 from db.tables.judging import Outcome
-from judge.replies import Usage, storable
+from db.text import storable
+from judge.replies import Usage
 
 _FENCE_OPENING = re.compile(r"^```[A-Za-z]*\s*", re.MULTILINE)
 

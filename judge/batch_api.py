@@ -9,9 +9,10 @@ from urllib.parse import quote, urlencode
 
 import httpx2
 
+from db.text import storable
 from db.wording import _
 from judge.calls import Caller
-from judge.replies import Action, Exchange, as_object, parsed_object, read_reply, storable
+from judge.replies import Action, Exchange, as_object, parsed_object, read_reply
 from judge.stops import RunStoppedError, explain
 
 CHAT_URL = "/v1/chat/completions"

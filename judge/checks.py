@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from db.database import Database
+from db.text import storable
 from db.wording import _
 from judge.calls import CHAT_PATH
 from judge.endpoints import find_endpoint
 from judge.probe import PROBE
-from judge.replies import Action, Problem, Reply, as_object, parsed_object, read_reply, storable
+from judge.replies import Action, Problem, Reply, as_object, parsed_object, read_reply
 from judge.stops import explain
 from judge.tokens import LIMIT_NAMES
 

@@ -9,8 +9,8 @@ from typing import Any
 from annotate.items import Content
 from annotate.rubric import Entry, Rubric
 from db.errors import UserError
+from db.text import storable
 from db.wording import _
-from judge.replies import storable
 
 ITEM_FIELDS = ("conversation", "reference", "response")
 FIELDS = ("rubric", "rubric_zh", "examples", *ITEM_FIELDS)

@@ -11,6 +11,7 @@ from enum import StrEnum
 from typing import Any
 
 from db.tables.judging import Outcome
+from db.text import storable
 
 
 class Action(StrEnum):
@@ -96,13 +97,8 @@ _STATUS_OF_CODE = {
     "invalid_request_error": 400,
 }
 _WAIT_IN_WORDS = re.compile(r"(?:retry after|try again in) ([0-9]+(?:\.[0-9]+)?) ?(ms|s)", re.I)
-_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _MESSAGE_LENGTH = 500
 _MOST_TOKENS = 2**31
-
-
-def storable(text: str) -> str:
-    return _UNSTORABLE.sub("\ufffd", text)
 
 
 def as_object(value: object) -> dict[str, Any]:

@@ -14,10 +14,10 @@ from sqlalchemy.orm import Session
 from db.errors import StorageError
 from db.tables.base import now
 from db.tables.runs import Cooldown, RunRow, RunState, Worker
+from db.text import storable
 from judge import ledger
 from judge.calls import Pace, Tab
 from judge.ledger import Job
-from judge.replies import storable
 from judge.runs import ACTIVE, DEAD_AFTER, Run, as_run
 from judge.scope import Scope
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import BinaryIO
 
-from annotate.work import storable
+from db.text import storable
 from harmless.files.fields import Kind, Wanted
 from harmless.files.json_records import as_text
 from harmless.files.reading import open_table

@@ -11,10 +11,10 @@ from sqlmodel import col
 
 from annotate.labels import current
 from annotate.studies import Study
-from annotate.work import storable
 from db.tables.items import Group, Item, ItemText, Split
 from db.tables.judging import Verdict
 from db.tables.labelling import Label
+from db.text import storable
 from harmless.files.bulk import json_text
 from judge.versions import list_judges
 

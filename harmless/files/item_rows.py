@@ -5,8 +5,8 @@ import unicodedata
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from annotate.work import storable
 from db.tables.items import Split
+from db.text import storable
 from db.wording import _
 from harmless.files.json_records import parse_list
 from harmless.files.report import RowError, Tally, brief

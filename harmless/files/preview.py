@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from annotate.rubric import Rubric
-from annotate.work import storable
+from db.text import storable
 from harmless.files.fields import Kind, Layout, Wanted
 from harmless.files.json_records import as_text
 from harmless.files.ratings import level_test

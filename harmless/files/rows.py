@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from annotate.work import storable
 from db.errors import UserError
+from db.text import storable
 from db.wording import _, ngettext
 from harmless.files.fields import ITEMS, Kind, Layout, Wanted
 from harmless.files.json_records import as_text

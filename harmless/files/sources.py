@@ -6,8 +6,8 @@ from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO, Self
 
-from annotate.work import storable
 from db.errors import UserError
+from db.text import storable
 from db.wording import _
 
 Progress = Callable[[int, int], None]  # done and total

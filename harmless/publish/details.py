@@ -4,9 +4,9 @@ from sqlalchemy import select
 from sqlmodel import col
 
 from annotate.studies import Study
-from annotate.work import storable
 from db.errors import UserError
 from db.tables.models import ModelRow
+from db.text import storable
 from db.wording import _
 from harmless.files.lookup import model_names
 from harmless.publish.audit import require_models

@@ -15,10 +15,10 @@ from annotate.studies import Study
 from db.errors import StorageError, UserError
 from db.tables.base import now
 from db.tables.tuning import ExperimentKind, ExperimentRow, ExperimentState
+from db.text import storable
 from db.wording import N_, _
 from judge.calls import Pace
 from judge.drafts import Budget
-from judge.replies import storable
 from judge.stops import CapReachedError, HaltedError
 from judge.versions import Judge
 

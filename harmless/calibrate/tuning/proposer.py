@@ -11,6 +11,7 @@ from typing import Any
 from annotate.studies import Study
 from db.errors import UserError
 from db.tables.judging import Outcome
+from db.text import storable
 from db.wording import _
 from harmless.calibrate.cases import Case
 from judge import chat
@@ -19,7 +20,7 @@ from judge.calls import Caller
 from judge.drafts import Budget
 from judge.examples import content_parts, quoted
 from judge.prompts import checked_prompt, fixed_texts, placeholders
-from judge.replies import Action, Reply, Usage, storable
+from judge.replies import Action, Reply, Usage
 from judge.stops import RunStoppedError, explain
 from judge.tallies import OUTCOME_NAMES
 from judge.tokens import generous_tokens, output_limit, request_text
