@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+BENCHMARKS ?= labelling judging agreement files coverage gate_risk
 
 .PHONY: demo install test lint bench catalogue reference lock
 
@@ -20,7 +21,8 @@ lint: .venv/.tools
 	sh tests/lint_javascript.sh
 
 bench: .venv/.tools
-	$(BIN)/python -m benchmarks
+	$(BIN)/python -m pip install -q -c tests/requirements.txt -e ".[bench]"
+	for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name || exit; done
 
 catalogue: .venv/.tools
 	$(BIN)/python -m tools.catalogue

@@ -4,6 +4,7 @@ import os
 import shutil
 from pathlib import Path
 
+import httpx2
 import pytest
 from hypothesis import settings
 
@@ -12,6 +13,7 @@ from annotate.studies import ensure_study
 from db.database import open_database
 from tests.support import postgres
 from tests.support.commands import Harmless
+from tests.support.model_server import refuse_other_hosts
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -29,6 +31,18 @@ def _own_environment(monkeypatch):
     for name in list(os.environ):
         if name.startswith(("HARMLESS_", "OPENAI_")) and not name.startswith("HARMLESS_TEST_"):
             monkeypatch.delenv(name)
+
+
+@pytest.fixture(autouse=True)
+def _loopback_only(monkeypatch):
+    """The openai SDK can reach no host but this one."""
+    send = httpx2.HTTPTransport.handle_request
+
+    def guarded(transport, request):
+        refuse_other_hosts(request.url.host)
+        return send(transport, request)
+
+    monkeypatch.setattr(httpx2.HTTPTransport, "handle_request", guarded)
 
 
 @pytest.fixture(scope="session")

@@ -246,16 +246,7 @@ def refuse_other_hosts(host):
 
 @pytest.fixture
 def model_server(monkeypatch):
-    """A server that the `openai` endpoint points at. The SDK can reach no other host meanwhile."""
-    import httpx2
-
-    send = httpx2.HTTPTransport.handle_request
-
-    def guarded(transport, request):
-        refuse_other_hosts(request.url.host)
-        return send(transport, request)
-
-    monkeypatch.setattr(httpx2.HTTPTransport, "handle_request", guarded)
+    """A server that the `openai` endpoint points at."""
     with ModelServer() as server:
         monkeypatch.setenv("OPENAI_BASE_URL", server.url)
         yield server
