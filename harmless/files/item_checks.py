@@ -73,7 +73,7 @@ class CheckedItems:
             except RowError as error:
                 self._tally.refuse(row.place, error)
         stored = self._look_up([item for _row, item in items])
-        new = []
+        new: list[tuple[object, ...]] = []
         for row, item in items:
             try:
                 editions = stored.get((item.model, item.key))

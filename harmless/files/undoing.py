@@ -118,7 +118,12 @@ def _dependants(load: Load) -> list[tuple[str, Any]]:
     later_edition = (
         select(1)
         .select_from(old)
-        .join(new, (new.study_id == old.study_id) & (new.model == old.model) & (new.key == old.key))
+        .join(
+            new,
+            (col(new.study_id) == old.study_id)
+            & (col(new.model) == old.model)
+            & (col(new.key) == old.key),
+        )
     )
     later_edition = later_edition.where(
         col(old.id).in_(ours[Retirement]), col(new.load_id) > load.id
@@ -187,10 +192,10 @@ def _withdraw(session: Session, study: Study, number: int) -> None:
 
 
 def _keep_members_who_worked(session: Session, number: int) -> None:
-    theirs = (Label.study_id == Member.study_id, Label.account_id == Member.account_id)
+    theirs = (col(Label.study_id) == Member.study_id, col(Label.account_id) == Member.account_id)
     labelled = select(1).where(*theirs, func.coalesce(Label.load_id, 0) != number)
     handed = select(1).where(
-        Assignment.study_id == Member.study_id, Assignment.account_id == Member.account_id
+        col(Assignment.study_id) == Member.study_id, col(Assignment.account_id) == Member.account_id
     )
     session.connection().execute(
         update(Member)

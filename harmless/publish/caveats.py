@@ -13,7 +13,28 @@ def caveats(origin: Provenance, rows: list[Row], *, synthetic: bool) -> list[str
     notes += _on_policy(origin)
     if origin.judge:
         notes += _on_the_seal(origin) + _on_the_judge(origin, rows)
-    return notes + _on_labels(origin, rows)
+    return notes + _on_labels(origin, rows) + _on_retired_items(origin)
+
+
+def _on_retired_items(origin: Provenance) -> list[str]:
+    return [
+        ngettext(
+            "{n} item of {model} was superseded by other text. The reason given: {reason}",
+            "{n} items of {model} were superseded by other text. The reason given: {reason}",
+            each.items,
+            model=each.model,
+            reason=each.reason,
+        )
+        if each.superseded
+        else ngettext(
+            "{n} item of {model} was retired, and is in no figure. The reason given: {reason}",
+            "{n} items of {model} were retired, and are in no figure. The reason given: {reason}",
+            each.items,
+            model=each.model,
+            reason=each.reason,
+        )
+        for each in origin.retired
+    ]
 
 
 def _on_policy(origin: Provenance) -> list[str]:

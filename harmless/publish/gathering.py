@@ -7,6 +7,7 @@ import numpy as np
 from sqlalchemy import func, select
 from sqlmodel import col
 
+from annotate.retiring import count_retired
 from annotate.rubric import REFUSAL_TAG, fold
 from annotate.studies import Study
 from db.errors import UserError
@@ -113,6 +114,7 @@ def _facts(data: Snapshot) -> Facts:
         are_bundles = ["sheet" in detail for detail in session.scalars(events)]
     prompt = spec.get("prompt")
     return Facts(
+        retired=count_retired(data.study),
         study=study.name,
         seed=study.seed,
         rubric_version=study.rubric_version,

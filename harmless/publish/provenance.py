@@ -1,7 +1,8 @@
 """Where a sheet's numbers come from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from annotate.retiring import Retired
 from harmless.calibrate.gate import LookRecord, Unsealing
 from harmless.stats.statistic import Statistic
 
@@ -43,6 +44,7 @@ class Facts:
     verdict_exports: int  # of the test split
     bundle_exports: int
     harmless_version: str
+    retired: list[Retired] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -36,7 +36,7 @@ def show_gaps(study: Study) -> None:
     rows = [(gap.id, gap.prompt, *map(words.get, gap.cells.values())) for gap in found.gaps]
     styles = {words[cell]: f"background-color: {shade}" for cell, shade in _SHADES.items()}
     grid = pd.DataFrame(rows, columns=list(headers)).style.map(
-        lambda word: styles.get(str(word), ""), subset=list(headers)[2:]
+        lambda word: styles.get(str(word), ""), subset=pd.Index(list(headers))[2:]
     )
     st.dataframe(grid, hide_index=True, column_config=headers)
     if more := found.incomplete - len(found.gaps):
