@@ -80,7 +80,7 @@ def opted_out_after(
 
 def categories(study: Study) -> list[str]:
     """What a person can opt out of."""
-    query = select(distinct(col(Item.category))).where(col(Item.study_id) == study.id)
+    query = select(col(Item.category)).distinct().where(col(Item.study_id) == study.id)
     with study.db.read() as session:
         return sorted(category for category in session.scalars(query) if category)
 

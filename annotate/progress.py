@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import Select, and_, bindparam, distinct, func, select
+from sqlalchemy import Select, and_, bindparam, func, select
 from sqlalchemy.orm import Session, aliased
 from sqlmodel import col
 
@@ -17,7 +17,7 @@ MOST_COUNTED = 1000  # so that counting costs the same in a study of any size
 
 # Built once, as every card asks twice a minute.
 _EARLIER = aliased(Label)
-_FIRST_LABELLED = select(func.count(distinct(col(Label.item_id)))).where(
+_FIRST_LABELLED = select(func.count(col(Label.id))).where(
     col(Label.study_id) == bindparam("study"),
     col(Label.account_id) == bindparam("account"),
     col(Label.created_at) >= bindparam("since"),
@@ -28,7 +28,7 @@ _FIRST_LABELLED = select(func.count(distinct(col(Label.item_id)))).where(
         col(_EARLIER.account_id) == bindparam("account"),
         col(_EARLIER.purpose) == Label.purpose,
         col(_EARLIER.rubric_version) >= bindparam("era"),
-        col(_EARLIER.created_at) < bindparam("since"),
+        col(_EARLIER.id) < Label.id,
     )
     .exists(),
 )

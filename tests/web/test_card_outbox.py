@@ -10,10 +10,13 @@ from annotate.work import exchange
 from db.tables.labelling import BatchState
 from tests.support.building import add_items, add_person
 from tests.support.card import EXCHANGE, Card, assignments, expire_leases, stored
+from tests.support.judging import wait_until
 from tests.support.labelling import label_everything
 
-NOTE_DIALOG = """() => new MutationObserver(() => {
-  window.hasSeenDialog ||= Boolean(document.querySelector('[data-testid="stDialog"]'));
+# By what was added, since the card may have closed it before this hears of it.
+NOTE_DIALOG = """() => new MutationObserver((changes) => {
+  const added = changes.flatMap((change) => [...change.addedNodes]);
+  window.hasSeenDialog ||= added.some((node) => node.textContent.includes("Connection error"));
 }).observe(document.body, { childList: true, subtree: true })"""
 
 
@@ -47,7 +50,7 @@ def test_100_labels_typed_50_ms_apart_land_on_their_items_though_the_server_is_k
 
     # Streamlit's dialog comes now. The item stays readable, and a note keeps its caret.
     card.press("n")
-    card.page.wait_for_function("window.hasSeenDialog")
+    wait_until(lambda: card.page.evaluate("window.hasSeenDialog"))
     expect(card.page.get_by_test_id("stDialog")).to_have_count(0)
     expect(card.note).to_be_focused()
     card.response.click()
