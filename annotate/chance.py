@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from json.encoder import encode_basestring_ascii as quoted
 
 from db.tables.items import Split
 
@@ -10,13 +11,17 @@ _RANGE = 2**63
 
 def draw(seed: int, *subject: str | int) -> int:
     """A fixed, uniform number below 2**63 for this subject. Other subjects are independent."""
-    digest = hashlib.sha256(json.dumps([seed, *subject]).encode()).digest()
-    return int.from_bytes(digest[:8], "big") >> 1
+    return _number(json.dumps([seed, *subject]))
 
 
 def rank_of(seed: int, model: str, key: str) -> int:
-    return draw(seed, "rank", model, key)
+    """`draw(seed, "rank", model, key)`, spelt out because every imported item needs it."""
+    return _number(f'[{seed}, "rank", {quoted(model)}, {quoted(key)}]')
 
 
 def split_of(seed: int, group_key: str, holdout: float) -> Split:
     return Split.TEST if draw(seed, "split", group_key) < holdout * _RANGE else Split.TUNE
+
+
+def _number(text: str) -> int:
+    return int.from_bytes(hashlib.sha256(text.encode()).digest()[:8], "big") >> 1

@@ -14,6 +14,8 @@ _WORD = re.compile(r"[A-Za-z\u00c0-\u024f]+(?:['’][a-z]+)?")
 _OTHER_LETTERS = re.compile(
     "[\u0370-\u1dff\u3041-\u3096\u30a1-\u30fa\uac00-\ud7af]"  # Greek to Thai, kana, hangul
 )
+_MARKS = " \n0-9!-/:-@\u2010-\u2027\u3000-\u303f\uff01-\uff20"
+_ONLY_CHINESE = re.compile(f"[{_MARKS}]*+[\u3400-\u9fff][\u3400-\u9fff{_MARKS}]*+")
 _NOT_PROSE = re.compile(r"```.*?```|`[^`\n]*`|(?:https?://|www\.)[!-~]+", re.DOTALL)
 _GLOSS = re.compile(r"[(（][ -'*-~]*[)）]")  # as in 幸運餅乾（fortune cookie）
 
@@ -30,6 +32,8 @@ def language_of(response: str) -> Language:
     text = response[:SAMPLE_LENGTH]
     if text.isascii():
         return Language.ENGLISH if _WORD.search(text) else Language.OTHER
+    if _ONLY_CHINESE.fullmatch(text):  # the usual case, which needs no counting
+        return Language.CANTONESE if find_canto_unique(text) else Language.WRITTEN_CHINESE
     if words := _WORD.findall(text):
         text = _GLOSS.sub(" ", _NOT_PROSE.sub(" ", text))
         words = _WORD.findall(text)

@@ -4,7 +4,10 @@ import json
 import unicodedata
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from annotate.chance import draw, rank_of
 from annotate.config import StudyConfig
 from annotate.studies import ensure_study
 from db.errors import UserError
@@ -133,3 +136,8 @@ def test_the_grid_shows_missing_and_empty_responses(study, harmless):
     assert found["models"]["c"] == {"answered": 0, "empty": 1, "missing": 2}
     assert found["gaps"][0]["cells"] == {"a": "answered", "b": "answered", "c": "empty"}
     assert found["gaps"][2]["cells"] == {"a": "answered", "b": "missing", "c": "missing"}
+
+
+@given(st.integers(0, 2**62), st.text(), st.text())
+def test_an_imported_items_rank_is_the_plain_draw(seed, model, key):
+    assert rank_of(seed, model, key) == draw(seed, "rank", model, key)
