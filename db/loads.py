@@ -27,6 +27,7 @@ from db.wording import _
 T = TypeVar("T")
 
 TRANSACTION_SECONDS = 0.05
+FEWEST_ROWS = 500  # below this, a commit costs more than the rows that it holds
 PAUSE_SECONDS = 0.003  # lets a writer in another process take the lock
 HEARTBEAT_SECONDS = 1.0
 DEAD_AFTER = timedelta(seconds=8)
@@ -61,7 +62,7 @@ class PendingLoad:
                 started = time.monotonic()
                 write(session, chunk)
                 rates.append(len(chunk) / max(time.monotonic() - started, 0.001))
-            size = max(20, min(size * 2, int(max(rates) * TRANSACTION_SECONDS)))
+            size = max(FEWEST_ROWS, min(size * 2, int(max(rates) * TRANSACTION_SECONDS)))
             time.sleep(PAUSE_SECONDS)
 
     def insert(self, table: type[Loaded], rows: Iterable[dict[str, Any]]) -> None:

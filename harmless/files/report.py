@@ -70,6 +70,8 @@ class Tally:
     _first: dict[Wording, Place] = field(default_factory=dict)
 
     def refuse(self, place: Place, cause: object) -> None:
+        if self._problems and self._problems[-1] == (place, str(cause)):
+            return  # a wide row is read once for each of its models or people
         self.bad += 1
         if len(self._problems) < PROBLEMS_KEPT:
             self._problems.append((place, str(cause)))

@@ -107,3 +107,31 @@ def test_test_verdicts_reach_only_the_owner_and_only_by_a_logged_export(study, o
     assert [row["id"] for row in download(owner, "Download verdicts")] == ["open", "sealed"]
     with study.db.read() as session:
         assert session.scalars(select(Event.detail)).all() == [{"judge": "j@1", "verdicts": 1}]
+
+
+def test_a_wide_file_is_imported_checked_for_gaps_handed_out_and_retired(study, owner):
+    page = owner.open("data")
+    upload(
+        page, "wide.csv", "id,prompt,甲,乙\n1,點解？,因為,\n2,幾時？,聽日,今日\n3,,a,b\n".encode()
+    )
+    for model in "甲乙":
+        choose(owner.settle(), "A column for each model?", model)
+        page.keyboard.press("Escape")
+    assert [row["id"] for row in download(owner, "Download the bad rows")] == ["3"]
+    page.get_by_text("Leave out bad rows", exact=True).click()
+    press_import(page, "4 added")
+    page.get_by_role("tab", name="Coverage").click()
+    expect(page.get_by_text("1 prompt has a missing or empty response")).to_be_visible()
+
+    page.get_by_role("tab", name="Retire and undo").click()
+    choose(owner.settle(), "Model", "乙")
+    page.get_by_label("Reason, which every").fill("the wrong checkpoint")
+    page.get_by_label("Reason, which every").press("Enter")
+    page.get_by_role("button", name="Retire 2 items").click()
+    expect(page.get_by_text("Retired · 2")).to_be_visible()
+    assert {item["model"] for item in exported(study, "items")} == {"甲"}
+
+    page.get_by_role("tab", name="Export").click()
+    page.get_by_role("button", name="Make a workbook").click()
+    expect(page.get_by_text("owner holds 2 items.")).to_be_visible()
+    assert owner.errors == []
