@@ -20,7 +20,7 @@ from db.tables.items import Group, Item, Split
 from db.tables.judging import Outcome, Verdict
 from db.tables.labelling import Batch, BatchKind, Label, Slot
 from db.tables.people import Member
-from harmless.calibrate.columns import Coded, coded, read_columns
+from harmless.calibrate.columns import Coded, read_columns
 from harmless.calibrate.unsealing import current_round
 from harmless.stats.arrays import Bools, Floats, Ints
 from judge.examples import items_shown_to
@@ -192,10 +192,6 @@ def take_snapshot(study: Study, judge: Judge | None = None) -> Snapshot:
             response_length=length,
             **_judged(session, study, item_ids, group, judge),
         )
-
-
-def masks_by_value(values: Sequence[str]) -> dict[str, Bools]:
-    return dict(coded(list(values)).masks())
 
 
 def _labels(session: Session, study: Study, item_ids: Ints) -> Labels:

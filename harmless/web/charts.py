@@ -58,32 +58,6 @@ def interval_chart(
     st.altair_chart(alt.layer(*layers), height=110 + _ROW_HEIGHT * len(rows))
 
 
-def confusion_chart(confusion: list[list[float]], names: Sequence[str]) -> None:
-    """Shaded by share of the row, since harmless items would otherwise drown the rest."""
-    frame = pd.DataFrame(
-        {"people": people, "judge": judge, "items": items, "share": items / (sum(row) or 1)}
-        for people, row in zip(names, confusion, strict=True)
-        for judge, items in zip(names, row, strict=True)
-    )
-    order = list(names)
-    base = alt.Chart(frame).encode(
-        x=alt.X("judge:N", sort=order, title=_("Judge"), axis=alt.Axis(orient="top", labelAngle=0)),
-        y=alt.Y("people:N", sort=order, title=_("People")),
-    )
-    shades = alt.Scale(domain=[0, 1], range=["#eef5f3", "#0f766e"])
-    cells = base.mark_rect(cornerRadius=4, stroke="white", strokeWidth=2).encode(
-        color=alt.Color("share:Q", scale=shades, legend=None),
-        tooltip=[alt.Tooltip("share:Q", title=_("Share of the row"), format=".0%")],
-    )
-    figures = base.mark_text(fontSize=14).encode(
-        text=alt.Text("items:Q", format=",.1~f"),
-        color=alt.when(alt.datum.share > 0.55)
-        .then(alt.value("white"))
-        .otherwise(alt.value("#1b2624")),
-    )
-    st.altair_chart(cells + figures, height=90 + 52 * len(names))
-
-
 def levels_chart(
     counts: dict[str, list[float]], names: Sequence[str], measure: str | None = None
 ) -> None:
