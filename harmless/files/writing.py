@@ -152,6 +152,16 @@ def _flat(value: object) -> str | int | float:
     return _to_json(value) if isinstance(value, list | tuple | dict) else str(value)
 
 
+def _csv_row(row: Sequence[object]) -> list[object]:
+    """Most cells are empty or start with a letter or a digit, and need no closer look."""
+    return [
+        cell
+        if cell is None or (type(cell) is str and (not cell or cell[0].isalnum()))
+        else _csv_cell(cell)
+        for cell in row
+    ]
+
+
 def _csv_cell(value: object) -> object:
     cell = value if isinstance(value, str) else _flat(value)
     return defused(cell) if cell and isinstance(cell, str) else cell
@@ -164,7 +174,7 @@ def _write_delimited(
     try:
         writer = csv.writer(text, delimiter=separator)
         writer.writerow(map(defused, columns))
-        writer.writerows(map(_csv_cell, row) for row in _in_order(columns, rows))
+        writer.writerows(map(_csv_row, _in_order(columns, rows)))
     finally:
         text.detach()
 

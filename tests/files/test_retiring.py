@@ -13,6 +13,7 @@ from harmless.calibrate.freshness import fingerprint
 from harmless.calibrate.snapshot import take_snapshot
 from harmless.files.undoing import list_imports, undo_import
 from judge.tallies import tally_judges
+from judge.versions import list_judges
 from tests.files.steps import (
     add_file,
     add_items,
@@ -92,7 +93,7 @@ def test_superseding_keeps_id_and_split_and_no_old_rating_reaches_the_new_text(s
     assert counts(add_file(study, "labels", "a.parquet", new_labels)) == (0, 1, 0)
 
 
-def test_retiring_needs_a_new_look_and_a_new_audit_and_the_sheet_says_so(study, harmless):
+def test_retiring_needs_a_new_look_and_a_new_audit_and_the_sheet_says_so(study, harmless, tmp_path):
     simulation = Simulation(study)
     simulation.label(simulation.test)
     simulation.judge()
@@ -109,6 +110,8 @@ def test_retiring_needs_a_new_look_and_a_new_audit_and_the_sheet_says_so(study, 
     assert scores["status"] == "draft"
     assert any("m1" in note and "a leaked prompt" in note for note in scores["caveats"])
     assert harmless.json("validate", "--judge", "j")["look"] == 2
+    harmless("publish", "--judge", "j", "--draft", "--out", tmp_path / "sheet.zip")
+    harmless("verify", tmp_path / "sheet.zip")
     with pytest.raises(UserError, match="looks, audits"):
         undo_import(study, list_imports(study)[0].number)
 
@@ -140,3 +143,14 @@ def test_undoing_labels_or_a_retirement_queues_the_items_again(study):
     for past in list_imports(study)[:2]:
         undo_import(study, past.number)
     assert label_everything(study, ben) == 2
+
+
+def test_a_run_passes_over_retired_items_and_a_new_baseline_learns_without_them(study, harmless):
+    simulation = Simulation(study, prompts=20, models=("m1",))
+    simulation.label(simulation.tune)
+    harmless("judge", "add", "base", "--kind", "baseline")
+    harmless("retire", "1", "2", "--reason", "duplicates")
+    assert harmless.json("judge", "run", "base")["judged"] == 18
+    harmless("judge", "add", "base", "--kind", "baseline")
+    first, second = (judge.spec["labels"] for judge in list_judges(study))
+    assert (len(first), len(second)) == (20, 18)
