@@ -20,8 +20,8 @@ def upload(page, name, data):
     )
 
 
-def choose(page, label, option):
-    page.get_by_role("combobox", name=label).click()
+def choose(page, label, option, exact=True):
+    page.get_by_role("combobox", name=label, exact=exact).click()
     page.get_by_role("option", name=option).click()
 
 
@@ -115,7 +115,7 @@ def test_a_wide_file_is_imported_checked_for_gaps_handed_out_and_retired(study, 
         page, "wide.csv", "id,prompt,甲,乙\n1,點解？,因為,\n2,幾時？,聽日,今日\n3,,a,b\n".encode()
     )
     for model in "甲乙":
-        choose(owner.settle(), "A column for each model?", model)
+        choose(owner.settle(), "A column for each model?", model, exact=False)
         page.keyboard.press("Escape")
     assert [row["id"] for row in download(owner, "Download the bad rows")] == ["3"]
     page.get_by_text("Leave out bad rows", exact=True).click()
