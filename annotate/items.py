@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import TypeVar
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session
 from sqlmodel import col
 
@@ -24,6 +24,9 @@ _COLUMNS = {
     "split": col(Group.split),
     "id": col(Item.key),
 }
+_CONTENTS = select(
+    col(ItemText.item_id), col(ItemText.context), col(ItemText.response), col(ItemText.reference)
+).where(col(ItemText.item_id).in_(bindparam("items", expanding=True)))
 
 
 @dataclass(frozen=True)
@@ -49,17 +52,11 @@ def in_parts(values: Iterable[T], size: int = 5000) -> Iterator[list[T]]:
 
 
 def read_contents(session: Session, item_ids: Collection[int]) -> dict[int, Content]:
-    query = select(
-        col(ItemText.item_id),
-        col(ItemText.context),
-        col(ItemText.response),
-        col(ItemText.reference),
-    )
     return {
         item_id: Content(tuple(Turn(**turn) for turn in context), response, reference)
         for part in in_parts(item_ids)
-        for item_id, context, response, reference in session.execute(
-            query.where(col(ItemText.item_id).in_(part))
+        for item_id, context, response, reference in session.connection().execute(
+            _CONTENTS, {"items": part}
         )
     }
 

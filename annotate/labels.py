@@ -1,5 +1,7 @@
 """Which labels count. Every figure and the queue ask here, so they cannot disagree."""
 
+from functools import lru_cache
+
 from sqlalchemy import ColumnElement, and_, func, select
 from sqlmodel import col
 
@@ -13,13 +15,18 @@ def counted(study: Study) -> ColumnElement[bool]:
 
     A person's earlier labels on an item match too: see `current`.
     """
+    return _counted(study.id, study.era)
+
+
+@lru_cache(maxsize=64)  # building it takes longer than the queue's query on it
+def _counted(study_id: int, era: int) -> ColumnElement[bool]:
     excluded = select(col(Member.account_id)).where(
-        col(Member.study_id) == study.id, col(Member.excluded_reason).is_not(None)
+        col(Member.study_id) == study_id, col(Member.excluded_reason).is_not(None)
     )
     return and_(
-        col(Label.study_id) == study.id,
+        col(Label.study_id) == study_id,
         col(Label.purpose) == Purpose.STUDY,
-        col(Label.rubric_version) >= study.era,
+        col(Label.rubric_version) >= era,
         col(Label.account_id).not_in(excluded),
     )
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from datetime import timedelta
 
-from sqlalchemy import ColumnElement, Select, bindparam, delete, or_, select, update
+from sqlalchemy import ColumnElement, Select, bindparam, delete, insert, or_, select, update
 from sqlalchemy.orm import Session
 from sqlmodel import col
 
@@ -23,6 +23,7 @@ from db.tables.labelling import (
     Purpose,
     Slot,
 )
+from db.visibility import is_finished
 
 LEASE = timedelta(minutes=15)
 
@@ -37,15 +38,18 @@ _ANY_EXPIRED = (
     )
     .limit(1)
 )
+_LABELLERS = select(col(Label.item_id), col(Label.account_id)).where(
+    col(Label.item_id).in_(bindparam("items", expanding=True)), is_finished(Label)
+)
+_ADD = insert(Assignment)
+_RENEW = update(Assignment).where(col(Assignment.id) == bindparam("assignment"))
 
 
 def labellers(session: Session, study: Study, item_ids: Sequence[int]) -> dict[int, set[int]]:
     """Who has a counted label on each item."""
     people: dict[int, set[int]] = defaultdict(set)
-    query = select(col(Label.item_id), col(Label.account_id))
-    for item_id, account_id in session.execute(
-        query.where(col(Label.item_id).in_(item_ids), counted(study))
-    ):
+    query = _LABELLERS.where(counted(study))
+    for item_id, account_id in session.connection().execute(query, {"items": item_ids}):
         people[item_id].add(account_id)
     return people
 
@@ -61,20 +65,12 @@ def lease(
     lapsed_id: int | None = None,
 ) -> None:
     """A lapsed assignment is taken up again, so that its late label is still accepted."""
+    terms = {"batch_id": batch_id, "state": AssignmentState.LEASED, "expires_at": now() + LEASE}
     if lapsed_id:
-        assignment = session.get_one(Assignment, lapsed_id)
-    else:
-        assignment = Assignment(
-            study_id=study.id,
-            item_id=item_id,
-            account_id=account_id,
-            purpose=purpose,
-            era=study.era,
-            expires_at=now(),
-        )
-        session.add(assignment)
-    assignment.batch_id, assignment.state = batch_id, AssignmentState.LEASED
-    assignment.expires_at = now() + LEASE
+        session.connection().execute(_RENEW, {"assignment": lapsed_id, **terms})
+        return
+    parties = {"study_id": study.id, "item_id": item_id, "account_id": account_id}
+    session.connection().execute(_ADD, {**parties, "purpose": purpose, "era": study.era, **terms})
 
 
 def release_expired(session: Session, study: Study) -> None:

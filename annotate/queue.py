@@ -20,7 +20,9 @@ from db.tables.base import now
 from db.tables.labelling import Assignment, AssignmentState, Purpose
 from db.tables.people import Member, Role
 
-REFILL_AT = 18  # refilling several at a time keeps most requests to one insert
+# Refilling several at a time keeps most requests to one insert. People have different marks, or a
+# team that began together would all refill in the same second.
+REFILL_MARKS = (18, 15, 20, 16, 19, 14, 17)
 
 _THEIRS = (
     col(Assignment.account_id) == bindparam("account"),
@@ -89,7 +91,7 @@ def fill_hand(session: Session, study: Study, account_id: int) -> Hand:
         leases.release_person(session, study, account_id)
         return Hand([], Halt.DAILY_CAP if severe_left == 0 else Halt.EXCLUDED, False, severe_left)
     held = _renewed(session, who)
-    if len(held) > REFILL_AT:
+    if len(held) > REFILL_MARKS[account_id % len(REFILL_MARKS)]:
         return Hand(held, severe_left=severe_left)
     dealer, ask_again = Dealer(session, study, account_id, care.opted_out, len(held)), False
     must_practise = (

@@ -84,7 +84,7 @@ def checked_reason(reason: str) -> str:
 def count_retired(study: Study) -> list[Retired]:
     kinds = (col(Item.model), col(Retirement.reason), col(Retirement.superseded))
     query = (
-        select(*kinds, func.count(col(Retirement.id)))
+        select(kinds[0], kinds[1], kinds[2], func.count(col(Retirement.id)))
         .select_from(Retirement)
         .join(Item, col(Item.id) == Retirement.item_id)
         .where(col(Retirement.study_id) == study.id)
@@ -92,7 +92,7 @@ def count_retired(study: Study) -> list[Retired]:
         .execution_options(include_retired=True)
     )
     with study.db.read() as session:
-        return [Retired(*row) for row in sorted(map(tuple, session.execute(query)))]
+        return [Retired(*row) for row in sorted(session.execute(query).all())]
 
 
 def _chosen(study: Study, ids: Collection[str], filters: Mapping[str, str]) -> list[int]:

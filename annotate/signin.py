@@ -17,6 +17,7 @@ from db.errors import UserError
 from db.tables.base import now
 from db.tables.people import Account, Invite, Member, Role, SignIn
 from db.tables.studies import Setting, StudyRow
+from db.visibility import is_finished
 from db.wording import _
 
 INVITE_LIFETIME = timedelta(days=7)
@@ -38,6 +39,7 @@ _MEMBERSHIPS = (
         col(SignIn.expires_at) > bindparam("now"),
         or_(col(SignIn.study_id).is_(None), col(SignIn.study_id) == Member.study_id),
         col(Member.revoked_at).is_(None),
+        is_finished(Member),
     )
     .order_by(col(StudyRow.id))
 )
@@ -115,7 +117,7 @@ def identify(db: Database, cookie: str | None) -> dict[str, Person]:
     if not cookie:
         return {}
     with db.read() as session:
-        rows = session.execute(_MEMBERSHIPS, {"token": _hashed(cookie), "now": now()})
+        rows = session.connection().execute(_MEMBERSHIPS, {"token": _hashed(cookie), "now": now()})
         return {
             study: Person(account_id, name, Role(role), language)
             for study, account_id, name, role, language in rows

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import ColumnElement, event, func, literal_column, select, text
+from sqlalchemy import ColumnElement, event, func, literal_column, or_, select, text
 from sqlalchemy.orm import ORMExecuteState, Session, with_loader_criteria
 from sqlmodel import SQLModel, col
 
@@ -29,17 +29,21 @@ LOADED_TABLES: tuple[type[Loaded], ...] = (
 )
 
 _UNFINISHED = select(col(Load.id)).where(
-    col(Load.state).in_([LoadState.PENDING, LoadState.ABANDONED])
+    or_(col(Load.state) == LoadState.PENDING, col(Load.state) == LoadState.ABANDONED)
 )
 _ANYTHING_TO_HIDE = text(
     "SELECT EXISTS (SELECT 1 FROM load WHERE state IN ('pending', 'abandoned')), "
     "EXISTS (SELECT 1 FROM retirement)"
 )
+
+
+def is_finished(table: type[Loaded]) -> ColumnElement[bool]:
+    """The row's load is done. Only statements that bypass the session need to say so."""
+    return func.coalesce(col(table.load_id), 0).not_in(_UNFINISHED)
+
+
 _FINISHED_ONLY = [
-    with_loader_criteria(
-        table, func.coalesce(col(table.load_id), 0).not_in(_UNFINISHED), include_aliases=True
-    )
-    for table in LOADED_TABLES
+    with_loader_criteria(table, is_finished(table), include_aliases=True) for table in LOADED_TABLES
 ]
 
 

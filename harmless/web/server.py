@@ -1,5 +1,6 @@
 """The parts of the ASGI app, shared by `harmless serve` and `streamlit run`."""
 
+import gc
 import os
 import sys
 import tomllib
@@ -72,6 +73,10 @@ async def lifespan(
         print(f"Error: {error}", file=sys.stderr, flush=True)
         os._exit(1)  # an exception here would bury the message under the server's traceback
     send_without_delay()
+    # A thread that holds the write lock gives up the interpreter at each query, and by default
+    # waits up to 5 ms to get it back, with the whole team queued behind it.
+    sys.setswitchinterval(0.001)
+    gc.freeze()  # or each full collection pauses everyone to walk through the libraries
     scheme = "https" if st.get_option("server.sslCertFile") else "http"
     address, *others = served_addresses(
         st.get_option("server.address") or "0.0.0.0", st.get_option("server.port"), scheme

@@ -383,7 +383,8 @@ def upgrade() -> None:
         sa.Column("heartbeat_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.CheckConstraint(
-            "state IN ('queued', 'running', 'paused', 'stopped', 'cancelling', 'cancelled', 'capped', 'done')",
+            "state IN ('queued', 'running', 'paused', 'stopped', "
+            "'cancelling', 'cancelled', 'capped', 'done')",
             name=op.f("ck_run_state"),
         ),
         sa.ForeignKeyConstraint(["judge_id"], ["judge_version.id"], name=op.f("fk_run_judge_id")),
