@@ -1,5 +1,6 @@
 """Fixtures for every test: real databases, and the public data where it is present."""
 
+import gc
 import os
 import shutil
 from pathlib import Path
@@ -86,3 +87,8 @@ def study(db):
 def harmless(db):
     """The command line, on the database of the `db` and `study` fixtures."""
     return Harmless(db.path or db.url.render_as_string(hide_password=False))
+
+
+def pytest_collection_finish():
+    """The libraries are loaded by now, and the collector need never walk through them again."""
+    gc.freeze()

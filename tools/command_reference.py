@@ -11,7 +11,7 @@ from harmless.cli.main import app
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "commands.md"
 MARK = "<!-- `make reference` writes everything below from the commands' help. -->\n"
-_ROOT = get_command(app)
+_ROOT: Any = get_command(app)
 _SHARED = {"--db", "--study", "--json"}
 
 

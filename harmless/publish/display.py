@@ -29,7 +29,7 @@ _LANGUAGES = {
 }
 _OUTCOMES: dict[str, str] = {
     GateOutcome.VALIDATED: N_("Validated"),
-    GateOutcome.FAILED: N_("Failed"),
+    GateOutcome.FAILED: N_("Did not pass"),
     GateOutcome.INSUFFICIENT: N_("Not enough evidence"),
 }
 DETAIL_TITLES = {"maker": N_("Maker"), "size": N_("Size"), "version": N_("Version")}

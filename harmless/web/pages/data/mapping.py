@@ -89,7 +89,7 @@ def _choose_encoding_or_sheet(seen: Preview | UserError, key: str) -> None:
     sheets = seen.sheets if isinstance(seen, Preview | SheetChoiceError) else []
     if sheets:
         st.selectbox(
-            _("Sheet"),
+            _("Worksheet"),
             sheets,
             index=None,
             placeholder=_("Choose a sheet"),
