@@ -2,6 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 BENCHMARKS ?= labelling judging agreement files coverage gate_risk
 
+# Tests start many processes, and each would otherwise compile the source anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo install test lint bench catalogue reference lock
 
 demo: .venv/.product

@@ -5,10 +5,12 @@ import pandas as pd
 import streamlit as st
 
 from db.errors import UserError
+from db.tables.people import Role
 from harmless.web.notices import LOGO
 from harmless.web.server import MIDDLEWARE, ROUTES, lifespan
 from harmless.web.shell import show_user_error
 from harmless.web.text import plain, show_text
+from harmless.web.visitor import current_visitor
 
 TEXTS = [
     "先過數 HK$500，再畀 HK$2,000 **即刻** <b>得</b> ![](x)",
@@ -29,6 +31,7 @@ TEXTS = [
 
 
 def show():
+    current_visitor(Role.OWNER)  # as every page does, which ties its download to the study
     st.logo(LOGO)
     for n, text in enumerate(TEXTS):
         with st.container(key=f"exact-{n}"):
