@@ -6,6 +6,7 @@ import streamlit as st
 
 from db.errors import UserError
 from db.tables.people import Role
+from harmless.web.download_guard import trace_downloads
 from harmless.web.notices import LOGO
 from harmless.web.server import MIDDLEWARE, ROUTES, lifespan
 from harmless.web.shell import show_user_error
@@ -31,7 +32,9 @@ TEXTS = [
 
 
 def show():
-    current_visitor(Role.OWNER)  # as every page does, which ties its download to the study
+    # As the shell does. A download that is not traced to a study goes to nobody.
+    trace_downloads()
+    current_visitor(Role.OWNER)
     st.logo(LOGO)
     for n, text in enumerate(TEXTS):
         with st.container(key=f"exact-{n}"):
