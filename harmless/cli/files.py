@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from db.errors import StorageError, UserError
+from harmless.cli.file_options import Importing, with_file_options
 from harmless.cli.invocation import Invocation, command, pairs
 from harmless.cli.output import print_table, progress_bar, say, warn
 
@@ -31,47 +32,22 @@ Files = Annotated[
         metavar="FILE...", help="CSV, TSV, XLSX, JSON, JSONL or Parquet. All or none are stored."
     ),
 ]
-Map = Annotated[
-    list[str] | None,
-    typer.Option("--map", metavar="FIELD=COLUMN", help="Read a field from this column."),
-]
-Set = Annotated[
-    list[str] | None,
-    typer.Option("--set", metavar="FIELD=VALUE", help="Give every row this value."),
-]
-Encoding = Annotated[
-    str | None, typer.Option(metavar="NAME", help="Such as utf-8, big5hkscs or gb18030.")
-]
-Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="The sheet of a workbook.")]
-DryRun = Annotated[bool, typer.Option("--dry-run", help="Check the rows and store nothing.")]
-SkipInvalid = Annotated[
-    bool, typer.Option("--skip-invalid", help="Store the good rows even if some are bad.")
-]
 Out = Annotated[
     Path,
     typer.Option(
         metavar="FILE", help="Its ending picks the format: csv, tsv, xlsx, json, jsonl, parquet."
     ),
 ]
-BadRows = Annotated[
-    Path | None,
-    typer.Option(metavar="FILE", help="Write the bad rows here, to correct and import."),
-]
 WithRetired = Annotated[bool, typer.Option("--history", help="Include retired items.")]
 _PROBLEMS_IN_JSON = 1000
 
 
 @command(imports, "items")
+@with_file_options
 def import_items(
     call: Invocation,
     files: Files,
-    columns: Map = None,
-    values: Set = None,
-    encoding: Encoding = None,
-    sheet: Sheet = None,
-    dry_run: DryRun = False,
-    skip_invalid: SkipInvalid = False,
-    bad_rows: BadRows = None,
+    given: Importing,
     model_column: Annotated[
         list[str] | None,
         typer.Option(metavar="COLUMN", help="In a wide file, one model's responses. Repeat it."),
@@ -88,16 +64,7 @@ def import_items(
     from annotate.studies import ensure_study
     from harmless.files import importing
 
-    options = _options(
-        columns,
-        values,
-        encoding,
-        sheet,
-        dry_run,
-        skip_invalid,
-        wide=model_column or (),
-        supersede=supersede,
-    )
+    options = given.options(wide=model_column or (), supersede=supersede)
     if study := _existing_study(call):
         run = partial(importing.import_items, study)
     else:
@@ -105,26 +72,21 @@ def import_items(
             importing.import_first_items,
             lambda: ensure_study(call.database(create=True), call.study_name),
         )
-    _import(call, "items", run, files, options, bad_rows)
+    _import(call, "items", run, files, options, given.bad_rows)
 
 
 @command(imports, "labels")
+@with_file_options
 def import_labels(
     call: Invocation,
     files: Files,
+    given: Importing,
     hand_picked: Annotated[
         bool,
         typer.Option(
             "--hand-picked", help="These items are not a blind sample, so keep them from the gate."
         ),
     ] = False,
-    columns: Map = None,
-    values: Set = None,
-    encoding: Encoding = None,
-    sheet: Sheet = None,
-    dry_run: DryRun = False,
-    skip_invalid: SkipInvalid = False,
-    bad_rows: BadRows = None,
     annotator_column: Annotated[
         list[str] | None,
         typer.Option(metavar="COLUMN", help="In a wide file, one person's levels. Repeat it."),
@@ -133,40 +95,36 @@ def import_labels(
     """Import labels that people made elsewhere."""
     from harmless.files import importing
 
-    options = _options(
-        columns,
-        values,
-        encoding,
-        sheet,
-        dry_run,
-        skip_invalid,
-        hand_picked=hand_picked,
-        wide=annotator_column or (),
-    )
+    options = given.options(hand_picked=hand_picked, wide=annotator_column or ())
     _import(
-        call, "labels", partial(importing.import_labels, call.study()), files, options, bad_rows
+        call,
+        "labels",
+        partial(importing.import_labels, call.study()),
+        files,
+        options,
+        given.bad_rows,
     )
 
 
 @command(imports, "verdicts")
+@with_file_options
 def import_verdicts(
     call: Invocation,
     files: Files,
+    given: Importing,
     judge: Annotated[str, typer.Option(metavar="NAME", help="The judge that made them.")],
-    columns: Map = None,
-    values: Set = None,
-    encoding: Encoding = None,
-    sheet: Sheet = None,
-    dry_run: DryRun = False,
-    skip_invalid: SkipInvalid = False,
-    bad_rows: BadRows = None,
 ) -> None:
     """Import verdicts made elsewhere, as a judge of kind recorded."""
     from harmless.files import importing
 
-    options = _options(columns, values, encoding, sheet, dry_run, skip_invalid, judge=judge)
+    options = given.options(judge=judge)
     _import(
-        call, "verdicts", partial(importing.import_verdicts, call.study()), files, options, bad_rows
+        call,
+        "verdicts",
+        partial(importing.import_verdicts, call.study()),
+        files,
+        options,
+        given.bad_rows,
     )
 
 
@@ -273,21 +231,6 @@ def _existing_study(call: Invocation) -> "Study | None":
         if isinstance(error, StorageError) or (target.is_file() and target.stat().st_size):
             raise
         return None
-
-
-def _options(
-    columns: list[str] | None,
-    values: list[str] | None,
-    encoding: str | None,
-    sheet: str | None,
-    dry_run: bool,
-    skip_invalid: bool,
-    **own: Any,
-) -> "ImportOptions":
-    from harmless.files.sources import ImportOptions
-
-    mapped, fixed = pairs(columns, "--map"), pairs(values, "--set")
-    return ImportOptions(mapped, fixed, encoding, sheet, dry_run, skip_invalid, **own)
 
 
 def _import(
