@@ -1,0 +1,1 @@
+"""Collecting responses, and the moderation, fairness and bias benchmarks."""
