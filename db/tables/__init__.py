@@ -11,6 +11,7 @@ from db.tables import (
     review,
     runs,
     studies,
+    suites,
     tuning,
 )
 
@@ -25,5 +26,6 @@ __all__ = [
     "review",
     "runs",
     "studies",
+    "suites",
     "tuning",
 ]
