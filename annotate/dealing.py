@@ -9,7 +9,17 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from sqlalchemy import bindparam, distinct, func, literal_column, select, update
+from sqlalchemy import (
+    and_,
+    bindparam,
+    distinct,
+    exists,
+    func,
+    insert,
+    literal_column,
+    select,
+    update,
+)
 from sqlalchemy.orm import Session
 from sqlmodel import col
 
@@ -29,8 +39,8 @@ from db.tables.labelling import (
     Purpose,
     Slot,
 )
-from db.tables.review import KeyUse
-from db.visibility import in_use
+from db.tables.review import AnswerKey, KeyUse
+from db.visibility import in_use, is_finished
 
 FULL_HAND = 25
 SMALLEST_HAND = 3
@@ -40,9 +50,31 @@ _MAX_WINDOWS = 10  # a request, so that a long run of stale slots never holds th
 # A literal, as SQLite uses a partial index only when it can see the condition.
 HAS_PLACES = col(Slot.places) > literal_column("0")
 _OPEN_BATCHES = (
-    select(Batch)
+    select(col(Batch.id), col(Batch.kind), col(Batch.raters), col(Cursor.slot_id))
+    .outerjoin(
+        Cursor,
+        and_(col(Cursor.batch_id) == Batch.id, col(Cursor.account_id) == bindparam("account")),
+    )
     .where(col(Batch.study_id) == bindparam("study"), col(Batch.state) == BatchState.OPEN)
+    .where(is_finished(Batch))
     .order_by(col(Batch.position), col(Batch.id))
+)
+_ADD_CURSOR = insert(Cursor)
+_MOVE_CURSOR = update(Cursor).where(
+    col(Cursor.batch_id) == bindparam("batch"), col(Cursor.account_id) == bindparam("account")
+)
+_LAST_PURPOSE = (
+    select(col(Assignment.purpose))
+    .where(
+        col(Assignment.account_id) == bindparam("account"),
+        col(Assignment.study_id) == bindparam("study"),
+        col(Assignment.state) == AssignmentState.LEASED,
+    )
+    .order_by(col(Assignment.id).desc())
+    .limit(1)
+)
+_ANY_GOLD = select(
+    exists().where(col(AnswerKey.study_id) == bindparam("study"), col(AnswerKey.use) == KeyUse.GOLD)
 )
 _OPEN_SLOTS = (
     select(col(Slot.id), col(Slot.item_id), col(Item.category))
@@ -80,6 +112,20 @@ class _Past:
     lapsed: dict[str, int] = field(default_factory=dict)  # their lapsed assignments, by purpose
 
 
+@dataclass
+class OpenBatch:
+    id: int
+    kind: str
+    raters: int
+    cursor: int  # one person's
+
+
+def open_batches(session: Session, study: Study, account_id: int) -> list[OpenBatch]:
+    """In the order of serving."""
+    rows = session.connection().execute(_OPEN_BATCHES, {"study": study.id, "account": account_id})
+    return [OpenBatch(number, kind, raters, cursor or 0) for number, kind, raters, cursor in rows]
+
+
 class Dealer:
     def __init__(
         self, session: Session, study: Study, account_id: int, opted_out: Collection[str], held: int
@@ -97,19 +143,15 @@ class Dealer:
 
     def deal_batches(self) -> bool:
         """True if the search ended early, so that asking again may find more."""
-        for batch in self.session.scalars(_OPEN_BATCHES, {"study": self.study.id}).all():
-            cursor = self.session.get(Cursor, (batch.id, self.account_id))
-            if cursor is None:
-                cursor = Cursor(batch_id=batch.id, account_id=self.account_id, slot_id=0)
-                self.session.add(cursor)
+        for batch in open_batches(self.session, self.study, self.account_id):
+            began = batch.cursor
             for _window in range(_MAX_WINDOWS):
-                step = self._deal_window(batch, cursor)
-                if step is _Step.HAND_IS_FULL:
-                    return False
-                if step is _Step.BATCH_IS_SPENT:
+                if (step := self._deal_window(batch)) is not _Step.LOOK_FURTHER:
                     break
-            else:
-                return True
+            if batch.cursor != began:
+                self._store_cursor(batch)
+            if step is not _Step.BATCH_IS_SPENT:
+                return step is _Step.LOOK_FURTHER
         return False
 
     def gold_among(self, item_ids: Sequence[int]) -> int:
@@ -120,9 +162,16 @@ class Dealer:
         to_come = item_ids[1:] if self._last_was_gold() else item_ids
         return min(unseen, sum(map(self._is_after_gold, to_come)))
 
-    def _deal_window(self, batch: Batch, cursor: Cursor) -> _Step:
+    def _store_cursor(self, batch: OpenBatch) -> None:
+        connection, place = self.session.connection(), {"slot_id": batch.cursor}
+        theirs = {"batch": batch.id, "account": self.account_id}
+        if not connection.execute(_MOVE_CURSOR, theirs | place).rowcount:
+            theirs = {"batch_id": batch.id, "account_id": self.account_id}
+            connection.execute(_ADD_CURSOR, theirs | place)
+
+    def _deal_window(self, batch: OpenBatch) -> _Step:
         connection = self.session.connection()
-        window = connection.execute(_OPEN_SLOTS, {"batch": batch.id, "after": cursor.slot_id}).all()
+        window = connection.execute(_OPEN_SLOTS, {"batch": batch.id, "after": batch.cursor}).all()
         if not window:
             return _Step.BATCH_IS_SPENT
         item_ids = [slot.item_id for slot in window]
@@ -133,7 +182,7 @@ class Dealer:
         for slot_id, item_id, category in window:
             if self.held >= wanted:
                 break
-            cursor.slot_id, past = slot_id, pasts[item_id]
+            batch.cursor, past = slot_id, pasts[item_id]
             is_willing = category not in self.opted_out
             if is_pilot:  # everyone labels it, so its places never run out
                 if is_willing and Purpose.PILOT not in past.handed:
@@ -143,7 +192,7 @@ class Dealer:
             if is_willing and len(takers) < batch.raters and self._is_new(batch, past, takers):
                 self._mix_in_gold(batch, item_id)
                 if self.held >= wanted:  # an overfull hand would give the gold item away
-                    cursor.slot_id = slot_id - 1
+                    batch.cursor = slot_id - 1
                     break
                 self._lease(item_id, Purpose.STUDY, past, batch.id)
                 takers.add(self.account_id)
@@ -154,7 +203,7 @@ class Dealer:
             return _Step.HAND_IS_FULL
         return _Step.BATCH_IS_SPENT if is_last else _Step.LOOK_FURTHER
 
-    def _is_new(self, batch: Batch, past: _Past, takers: set[int]) -> bool:
+    def _is_new(self, batch: OpenBatch, past: _Past, takers: set[int]) -> bool:
         """A pilot label counts nowhere, so its item returns. An audit's item cannot be replaced."""
         barred = (
             {Purpose.STUDY} if batch.kind == BatchKind.AUDIT else set(Purpose) - {Purpose.PILOT}
@@ -172,7 +221,7 @@ class Dealer:
         ).one()
         return max(SMALLEST_HAND, min(FULL_HAND, (self.held + slots_left) // (others + 2)))
 
-    def _mix_in_gold(self, batch: Batch, before_item: int) -> None:
+    def _mix_in_gold(self, batch: OpenBatch, before_item: int) -> None:
         if not self._is_after_gold(before_item) or self._last_was_gold():
             return
         if gold := next(self._gold, None):
@@ -184,16 +233,13 @@ class Dealer:
         return bool(every) and not draw(self.study.seed, "gold", self.account_id, item_id) % every
 
     def _last_was_gold(self) -> bool:
-        theirs = (
-            col(Assignment.account_id) == self.account_id,
-            col(Assignment.study_id) == self.study.id,
-            col(Assignment.state) == AssignmentState.LEASED,
-        )
-        last = select(col(Assignment.purpose)).where(*theirs).order_by(col(Assignment.id).desc())
-        return self.session.scalar(last.limit(1)) == Purpose.GOLD
+        who = {"study": self.study.id, "account": self.account_id}
+        return bool(self.session.connection().scalar(_LAST_PURPOSE, who) == Purpose.GOLD)
 
     def _unseen_gold(self) -> Iterator[tuple[int, _Past]]:
         """An item that a batch still wants is left for that batch."""
+        if not self.session.connection().scalar(_ANY_GOLD, {"study": self.study.id}):
+            return
         keys = list(answer_keys(self.session, self.study, KeyUse.GOLD, self.opted_out))
         if not keys:
             return

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from datetime import timedelta
+from functools import lru_cache
 
 from sqlalchemy import ColumnElement, Select, bindparam, delete, insert, or_, select, update
 from sqlalchemy.orm import Session
@@ -29,14 +30,14 @@ LEASE = timedelta(minutes=15)
 
 HELD_STATES = (AssignmentState.LEASED, AssignmentState.IN_WORKBOOK)
 IS_HELD = or_(*(col(Assignment.state) == state for state in HELD_STATES))
-_ANY_EXPIRED = (
+ANY_EXPIRED = (
     select(col(Assignment.id))
     .where(
         col(Assignment.study_id) == bindparam("study"),
         IS_HELD,
         col(Assignment.expires_at) < bindparam("now"),
     )
-    .limit(1)
+    .exists()
 )
 _LABELLERS = select(col(Label.item_id), col(Label.account_id)).where(
     col(Label.item_id).in_(bindparam("items", expanding=True)), is_finished(Label)
@@ -48,10 +49,15 @@ _RENEW = update(Assignment).where(col(Assignment.id) == bindparam("assignment"))
 def labellers(session: Session, study: Study, item_ids: Sequence[int]) -> dict[int, set[int]]:
     """Who has a counted label on each item."""
     people: dict[int, set[int]] = defaultdict(set)
-    query = _LABELLERS.where(counted(study))
+    query = _counted_labellers(counted(study))
     for item_id, account_id in session.connection().execute(query, {"items": item_ids}):
         people[item_id].add(account_id)
     return people
+
+
+@lru_cache(maxsize=64)  # building it takes longer than running it
+def _counted_labellers(counts: ColumnElement[bool]) -> Select[int, int]:
+    return _LABELLERS.where(counts)
 
 
 def lease(
@@ -74,8 +80,7 @@ def lease(
 
 
 def release_expired(session: Session, study: Study) -> None:
-    if session.connection().scalar(_ANY_EXPIRED, {"study": study.id, "now": now()}):
-        _release(session, study, col(Assignment.expires_at) < now())
+    _release(session, study, col(Assignment.expires_at) < now())
 
 
 def release_batch(session: Session, study: Study, batch_id: int) -> None:

@@ -3,15 +3,15 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import Select, and_, bindparam, func, select
+from sqlalchemy import Select, bindparam, func, select
 from sqlalchemy.orm import Session, aliased
 from sqlmodel import col
 
 from annotate.care import read_care
-from annotate.dealing import HAS_PLACES, Dealer
+from annotate.dealing import HAS_PLACES, Dealer, open_batches
 from annotate.labels import counted
 from annotate.studies import Study
-from db.tables.labelling import Assignment, AssignmentState, Batch, BatchState, Cursor, Label, Slot
+from db.tables.labelling import Assignment, AssignmentState, Label, Slot
 
 MOST_COUNTED = 1000  # so that counting costs the same in a study of any size
 
@@ -31,15 +31,6 @@ _FIRST_LABELLED = select(func.count(col(Label.id))).where(
         col(_EARLIER.id) < Label.id,
     )
     .exists(),
-)
-_CURSORS = (
-    select(col(Batch.id), func.coalesce(Cursor.slot_id, 0))
-    .outerjoin(
-        Cursor,
-        and_(col(Cursor.batch_id) == Batch.id, col(Cursor.account_id) == bindparam("account")),
-    )
-    .where(col(Batch.study_id) == bindparam("study"), col(Batch.state) == BatchState.OPEN)
-    .order_by(col(Batch.position), col(Batch.id))
 )
 _AHEAD = select(col(Slot.item_id)).where(
     col(Slot.batch_id) == bindparam("batch"), col(Slot.id) > bindparam("after"), HAS_PLACES
@@ -69,13 +60,13 @@ def own_progress(study: Study, account_id: int, since: datetime) -> Progress:
 
 def _waiting(session: Session, study: Study, account_id: int) -> list[int] | None:
     """In the order of serving. None if there are very many."""
-    batches = session.execute(_CURSORS, {"study": study.id, "account": account_id}).all()
     items: list[int] = []
-    for batch_id, cursor in batches:
+    for batch in open_batches(session, study, account_id):
+        ahead = {"batch": batch.id, "after": batch.cursor}
         # The index alone answers this, and in a large study it is all that is asked.
-        if session.scalar(_SLOT_TOO_MANY, {"batch": batch_id, "after": cursor}):
+        if session.scalar(_SLOT_TOO_MANY, ahead):
             return None
-        items += session.scalars(_new_to(study, account_id), {"batch": batch_id, "after": cursor})
+        items += session.scalars(_new_to(study, account_id), ahead)
         if len(items) > MOST_COUNTED:
             return None
     return list(dict.fromkeys(items))

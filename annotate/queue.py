@@ -5,8 +5,9 @@ Every label passes through here, so the statements are built once and skip the O
 
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
-from sqlalchemy import bindparam, select, update
+from sqlalchemy import String, bindparam, cast, exists, func, select, update
 from sqlalchemy.orm import Session
 from sqlmodel import col
 
@@ -29,19 +30,19 @@ _THEIRS = (
     col(Assignment.study_id) == bindparam("study"),
 )
 _THEIR_LEASES = (*_THEIRS, col(Assignment.state) == AssignmentState.LEASED)
-_HAND = (
-    select(
-        col(Assignment.id),
-        col(Assignment.item_id),
-        col(Assignment.purpose),
-        (col(Assignment.expires_at) < bindparam("renew_before")).label("is_ageing"),
-    )
-    .where(*_THEIR_LEASES)
-    .order_by(col(Assignment.id))
+# As one text: at each row the thread would give up the interpreter, with the team queued behind it.
+_LEASES = func.aggregate_strings(
+    cast(Assignment.id, String) + " " + cast(Assignment.item_id, String) + " " + Assignment.purpose,
+    ",",
 )
+_HAND = select(_LEASES).where(*_THEIR_LEASES)
 _RENEW = update(Assignment).where(*_THEIR_LEASES).values(expires_at=bindparam("until"))
+_ANY_AGEING = exists().where(*_THEIR_LEASES, col(Assignment.expires_at) < bindparam("renew_before"))
 _MEMBER = select(
-    col(Member.role), col(Member.care), col(Member.excluded_reason), col(Member.practice_waived)
+    *(col(Member.role), col(Member.care), col(Member.excluded_reason), col(Member.practice_waived)),
+    _HAND.scalar_subquery().label("hand"),
+    _ANY_AGEING.label("any_ageing"),
+    leases.ANY_EXPIRED.label("any_expired"),
 ).where(col(Member.study_id) == bindparam("study"), col(Member.account_id) == bindparam("account"))
 _HAS_BEGUN = (
     select(col(Assignment.id))
@@ -64,8 +65,7 @@ class Halt(StrEnum):
     EXCLUDED = "excluded"
 
 
-@dataclass(frozen=True)
-class Lease:
+class Lease(NamedTuple):
     id: int  # of the assignment
     item_id: int
     purpose: str
@@ -81,16 +81,26 @@ class Hand:
 
 def fill_hand(session: Session, study: Study, account_id: int) -> Hand:
     """Renew a person's leases, and top them up if they run low."""
-    leases.release_expired(session, study)
-    who = {"study": study.id, "account": account_id}
-    member = session.connection().execute(_MEMBER, who).one()
+    connection, who, moment = (
+        session.connection(),
+        {"study": study.id, "account": account_id},
+        now(),
+    )
+    until = moment + leases.LEASE
+    asked = {**who, "now": moment, "renew_before": until - leases.LEASE / 10}
+    member = connection.execute(_MEMBER, asked).one()
+    if member.any_expired:
+        leases.release_expired(session, study)
+        member = connection.execute(_MEMBER, asked).one()
     care, severe_left = Care.model_validate(member.care), None
     if care.severe_cap:
         severe_left = max(care.severe_cap - severe_today(session, study, account_id, care), 0)
     if member.excluded_reason is not None or severe_left == 0:
         leases.release_person(session, study, account_id)
         return Hand([], Halt.DAILY_CAP if severe_left == 0 else Halt.EXCLUDED, False, severe_left)
-    held = _renewed(session, who)
+    if member.any_ageing:
+        connection.execute(_RENEW, {**who, "until": until})
+    held = _listed(member.hand)
     if len(held) > REFILL_MARKS[account_id % len(REFILL_MARKS)]:
         return Hand(held, severe_left=severe_left)
     dealer, ask_again = Dealer(session, study, account_id, care.opted_out, len(held)), False
@@ -98,7 +108,7 @@ def fill_hand(session: Session, study: Study, account_id: int) -> Hand:
         study.quality.practice
         and member.role == Role.ANNOTATOR
         and not member.practice_waived
-        and not session.connection().scalar(_HAS_BEGUN, who | {"era": study.era})
+        and not connection.scalar(_HAS_BEGUN, who | {"era": study.era})
     )
     passed = practice_standing(session, study, account_id).passed if must_practise else True
     if passed is None:
@@ -109,12 +119,9 @@ def fill_hand(session: Session, study: Study, account_id: int) -> Hand:
         ask_again = dealer.deal_batches()
     session.flush()
     halt = Halt.PRACTICE_FAILED if passed is False else None
-    return Hand(_renewed(session, who), halt, ask_again, severe_left)
+    return Hand(_listed(connection.scalar(_HAND, who)), halt, ask_again, severe_left)
 
 
-def _renewed(session: Session, who: dict[str, int]) -> list[Lease]:
-    until, connection = now() + leases.LEASE, session.connection()
-    rows = connection.execute(_HAND, {**who, "renew_before": until - leases.LEASE / 10}).all()
-    if any(row.is_ageing for row in rows):
-        connection.execute(_RENEW, {**who, "until": until})
-    return [Lease(assignment, item_id, purpose) for assignment, item_id, purpose, _ageing in rows]
+def _listed(hand: str | None) -> list[Lease]:
+    entries = map(str.split, hand.split(",") if hand else [])
+    return sorted(Lease(int(number), int(item), purpose) for number, item, purpose in entries)

@@ -10,13 +10,20 @@ from sqlalchemy import bindparam, delete, or_, select
 from sqlalchemy.orm import Session
 from sqlmodel import col
 
-from annotate.accounts import Person, ensure_console_owner, ensure_member, refuse_console_owner
+from annotate.accounts import (
+    Person,
+    ensure_console_owner,
+    ensure_member,
+    pass_on_membership,
+    refuse_console_owner,
+)
 from annotate.studies import Study
 from db.database import Database
 from db.errors import UserError
 from db.tables.base import now
 from db.tables.people import Account, Invite, Member, Role, SignIn
 from db.tables.studies import Setting, StudyRow
+from db.tables.suites import SuiteStudy
 from db.visibility import is_finished
 from db.wording import _
 
@@ -34,10 +41,15 @@ _MEMBERSHIPS = (
     .join(Account, col(Account.id) == SignIn.account_id)
     .join(Member, col(Member.account_id) == Account.id)
     .join(StudyRow, col(StudyRow.id) == Member.study_id)
+    .outerjoin(SuiteStudy, col(SuiteStudy.study_id) == Member.study_id)
     .where(
         col(SignIn.token_hash) == bindparam("token"),
         col(SignIn.expires_at) > bindparam("now"),
-        or_(col(SignIn.study_id).is_(None), col(SignIn.study_id) == Member.study_id),
+        or_(
+            col(SignIn.study_id).is_(None),
+            col(SignIn.study_id) == Member.study_id,
+            col(SignIn.study_id) == SuiteStudy.parent_id,
+        ),
         col(Member.revoked_at).is_(None),
         is_finished(Member),
     )
@@ -58,6 +70,7 @@ def invite(study: Study, name: str, role: Role | None = None, *, at_console: boo
     with study.db.write() as session:
         member = ensure_member(session, study.id, name)
         member.role, member.revoked_at = role or member.role, None
+        pass_on_membership(session, member)
         token = _issue(session, member, all_studies=at_console)
     return f"{public_address(study.db)}/join/{token}"
 
@@ -80,6 +93,7 @@ def accept_invitation(db: Database, token: str, cookie: str | None) -> tuple[Inv
         offer, member = _usable(session, token)
         offer.used_at = now()
         member.joined_at = member.joined_at or now()
+        pass_on_membership(session, member)
         fresh = secrets.token_urlsafe(32)
         for earlier in session.scalars(
             select(SignIn).where(
@@ -116,8 +130,8 @@ def identify(db: Database, cookie: str | None) -> dict[str, Person]:
     """Who this cookie is in each study that it opens, by study name. Empty for a stranger."""
     if not cookie:
         return {}
-    with db.read() as session:
-        rows = session.connection().execute(_MEMBERSHIPS, {"token": _hashed(cookie), "now": now()})
+    with db.explained(), db.reader.connect() as connection:
+        rows = connection.execute(_MEMBERSHIPS, {"token": _hashed(cookie), "now": now()})
         return {
             study: Person(account_id, name, Role(role), language)
             for study, account_id, name, role, language in rows

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
-from sqlalchemy import Row, bindparam, insert, select, update
+from sqlalchemy import Row, Select, bindparam, insert, select, update
 from sqlalchemy.orm import Session
 from sqlmodel import col
 
 from annotate import leases
 from annotate.items import Content, read_contents
 from annotate.practice import Feedback, feedback_on
-from annotate.queue import Halt, Lease, fill_hand
+from annotate.queue import Halt, fill_hand
 from annotate.studies import Study
 from db.errors import UserError
 from db.tables.labelling import Assignment, AssignmentState, Label, Purpose
@@ -22,11 +22,18 @@ from db.wording import _
 MAX_NOTE_LENGTH = 10_000
 
 _THE_ASSIGNMENT = col(Assignment.id) == bindparam("assignment")
-_ASSIGNMENT = select(Assignment).where(_THE_ASSIGNMENT)
-_END_ASSIGNMENT = update(Assignment).where(_THE_ASSIGNMENT)
-_SAME_OPERATION = select(col(Label.item_id), col(Label.account_id)).where(
-    col(Label.operation_id) == bindparam("operation")
+_ASSIGNMENT: Select[*tuple[Any, ...]] = (
+    select(
+        *(col(Assignment.study_id), col(Assignment.item_id), col(Assignment.account_id)),
+        *(col(Assignment.purpose), col(Assignment.era), col(Assignment.state)),
+        # Of the label that this operation stored when it was sent before.
+        *(col(Label.item_id).label("repeat_item"), col(Label.account_id).label("repeat_account")),
+    )
+    .select_from(Assignment)
+    .outerjoin(Label, col(Label.operation_id) == bindparam("operation"))
+    .where(_THE_ASSIGNMENT)
 )
+_END_ASSIGNMENT = update(Assignment).where(_THE_ASSIGNMENT)
 _ADD_LABEL = insert(Label)
 
 
@@ -67,25 +74,38 @@ def exchange(
     held: Collection[int] = (),
 ) -> Exchange:
     """Store the operations in order and top up the leases, in one transaction. Safe to repeat."""
+    with study.db.write() as session:
+        return exchange_in(session, study, account_id, operations, held)
+
+
+def exchange_in(
+    session: Session,
+    study: Study,
+    account_id: int,
+    operations: Sequence[Mapping[str, Any]],
+    held: Collection[int],
+) -> Exchange:
+    """The same inside the caller's write. Nothing may be acknowledged until that commits."""
     stored: list[str] = []
     refused: dict[str, str] = {}
     feedback: dict[int, Feedback] = {}
-    with study.db.write() as session:
-        for sent in operations:
-            try:
-                operation = _checked(sent)
-                if answer := _apply(session, study, account_id, operation):
-                    feedback[operation.assignment] = answer
-            except UserError as error:
-                refused[storable(str(sent.get("id")))] = str(error)
-            else:
-                stored.append(operation.id)
-        hand = fill_hand(session, study, account_id)
+    for sent in operations:
+        try:
+            operation = _checked(sent)
+            if answer := _apply(session, study, account_id, operation):
+                feedback[operation.assignment] = answer
+        except UserError as error:
+            refused[storable(str(sent.get("id")))] = str(error)
+        else:
+            stored.append(operation.id)
+    hand = fill_hand(session, study, account_id)
+    unseen = [lease for lease in hand.leases if lease.id not in held]
+    contents = read_contents(session, [lease.item_id for lease in unseen])
     return Exchange(
         stored=stored,
         refused=refused,
         hand=[lease.id for lease in hand.leases],
-        contents=_contents(study, [lease for lease in hand.leases if lease.id not in held]),
+        contents={lease.id: contents[lease.item_id] for lease in unseen},
         ask_again=hand.ask_again,
         practice=[lease.id for lease in hand.leases if lease.purpose == Purpose.PRACTICE],
         pilot=[lease.id for lease in hand.leases if lease.purpose == Purpose.PILOT],
@@ -93,14 +113,6 @@ def exchange(
         halt=hand.halt,
         severe_left=hand.severe_left,
     )
-
-
-def _contents(study: Study, unseen: list[Lease]) -> dict[int, Content]:
-    if not unseen:
-        return {}
-    with study.db.read() as session:
-        contents = read_contents(session, [lease.item_id for lease in unseen])
-    return {lease.id: contents[lease.item_id] for lease in unseen}
 
 
 def _checked(sent: Mapping[str, Any]) -> Operation:
@@ -120,7 +132,7 @@ def _apply(
     session: Session, study: Study, account_id: int, operation: Operation
 ) -> Feedback | None:
     connection, which = session.connection(), {"assignment": operation.assignment}
-    assignment = connection.execute(_ASSIGNMENT, which).first()
+    assignment = connection.execute(_ASSIGNMENT, {**which, "operation": operation.id}).first()
     if not assignment or (assignment.account_id, assignment.study_id) != (account_id, study.id):
         raise UserError(_("This item was not handed to you."))
     if operation.action == "skip":
@@ -131,12 +143,11 @@ def _apply(
         return None
     if operation.level is None or not 0 <= operation.level < len(study.rubric.levels):
         raise UserError(_("That level is not on this study's scale. Reload the page."))
-    repeat = connection.execute(_SAME_OPERATION, {"operation": operation.id}).first()
-    if repeat is None:
+    if assignment.repeat_item is None:
         # Stored whatever became of its lease: a late label is still someone's work.
         connection.execute(_ADD_LABEL, _label_row(study, assignment, operation))
         connection.execute(_END_ASSIGNMENT, {**which, "state": AssignmentState.LABELLED})
-    elif tuple(repeat) != (assignment.item_id, account_id):
+    elif (assignment.repeat_item, assignment.repeat_account) != (assignment.item_id, account_id):
         raise UserError(_("Another label was sent under the same id. Label the item again."))
     is_practice = assignment.purpose == Purpose.PRACTICE
     return feedback_on(session, assignment.item_id, operation.level) if is_practice else None

@@ -1,6 +1,6 @@
 """Labelling at 100,000 items: from key to next item in Chromium, and a simulated team over HTTP.
 
-python -m benchmarks.labelling [keys] [team] [lookup]
+python -m benchmarks.labelling [keys] [team] [crowd] [lookup]
 """
 
 import json
@@ -24,6 +24,7 @@ from annotate.batches import add_blind_batch
 from annotate.config import StudyConfig
 from annotate.history import Search, own_labels
 from annotate.studies import Study, ensure_study
+from benchmarks.usage import cpu_seconds, megabytes
 from db.database import open_database
 from tests.support.browser import PATIENCE, Server, Tab, chromium
 from tests.support.building import add_items, add_person
@@ -35,6 +36,8 @@ ITEMS = 100_000
 KEYS = 100
 PEOPLE = 50
 TEAM_SECONDS = 30
+CROWD = 200
+CROWD_SECONDS = 120
 OWN_LABELS = 20_000
 _RESPONSE = "對方自稱公安又叫你過數，就係騙案，即刻收線，再打去防騙熱線問清楚。" * 6 + "{n}"
 
@@ -106,26 +109,41 @@ def _key_times(page: Page, selector: str, count: int) -> tuple[list[float], floa
     return times, (cpu() - started) * 1000 / count
 
 
-def team(study: Study, server: Server) -> None:
-    names = [f"simulated {n}" for n in range(PEOPLE)]
+def team(study: Study, server: Server, size: int = PEOPLE, seconds: int = TEAM_SECONDS) -> None:
+    names = [f"simulated {n} of {size}" for n in range(size)]
     people = [(add_person(study, name), Client(server).join(study, name)) for name in names]
     alone = _Annotator(study, *people[0]).label(seconds=5, pause=0.05)
     annotators = [_Annotator(study, *person) for person in people]
-    with ThreadPoolExecutor(PEOPLE) as pool:
-        list(pool.map(lambda each: each.label(TEAM_SECONDS, pause=1), annotators))
+    memory, cpu = [], cpu_seconds(server.process.pid)
+    with ThreadPoolExecutor(size) as pool:
+        working = [pool.submit(each.label, seconds, pause=1) for each in annotators]
+        for _quarter in range(4):
+            time.sleep(seconds / 4)
+            memory.append(megabytes(server.process.pid))
+        for each in working:
+            each.result()
+    cpu = cpu_seconds(server.process.pid) - cpu
     times = [each for annotator in annotators for each in annotator.times]
     sent = {each for annotator in annotators for each in annotator.sent}
     labels = [
         row for row in stored(study, "item_id", "account_id", "operation_id") if row[4] in sent
     ]
     doubled = sum(count - 1 for count in Counter(row[2:4] for row in labels).values())
-    print(f"{PEOPLE} simulated annotators, {len(sent):,} labels in {TEAM_SECONDS} s")
+    print(f"{size} simulated annotators, {len(sent):,} labels in {seconds} s")
     print(f"  Acknowledged: {_spread(times)} (target 100 at p95); one alone: {_spread(alone)}")
     print(
         f"  Lost {len(sent) - len(labels)}, doubled {doubled}, "
         f"errors {sum(each.errors for each in annotators)}, "
         f"lock errors in the server's log {server.output.count('locked')}"
     )
+    print(
+        f"  The server: {cpu * 1000 / len(sent):.1f} ms of CPU a label; memory after each quarter "
+        f"{', '.join(f'{each:.0f}' for each in memory)} MB"
+    )
+
+
+def crowd(study: Study, server: Server) -> None:
+    team(study, server, CROWD, CROWD_SECONDS)
 
 
 class _Annotator:
@@ -213,7 +231,7 @@ def _plain_server() -> Iterator[Server]:
 
 
 def main() -> None:
-    parts = {"keys": keys, "team": team, "lookup": lookup}
+    parts = {"keys": keys, "team": team, "crowd": crowd, "lookup": lookup}
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "harmless.db"
         with closing(open_database(path, create=True)) as db:

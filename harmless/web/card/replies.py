@@ -1,18 +1,23 @@
 """What the card sends in an exchange, and what it gets back."""
 
 from datetime import UTC, datetime
+from functools import cache
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
+from sqlalchemy.orm import Session
+from starlette.concurrency import run_in_threadpool
 
 from annotate.care import change_care, read_care
 from annotate.history import Search
 from annotate.practice import practice_standing
 from annotate.progress import own_progress
 from annotate.queue import Halt
-from annotate.studies import Study
-from annotate.work import exchange
+from annotate.studies import Study, open_study
+from annotate.work import Exchange, exchange_in
 from db.errors import StorageError, UserError
+from harmless.web.card.together import SharedCommits
+from harmless.web.database import served_database
 
 
 class FromCard(BaseModel):
@@ -37,25 +42,44 @@ class Lookup(FromCard):
     search: Search = Search()
 
 
-def reply_to(study: Study, sent: Delivery) -> dict[str, Any]:
+async def reply_to(study_name: str, sent: Delivery) -> dict[str, Any]:
     """What seldom changes is read only when the card asks for it."""
-    reply: dict[str, Any] = {"rubric_version": study.rubric_version}
+    reply: dict[str, Any] = {}
     if sent.care is not None:  # first, so that the hand is dealt by the new choices
-        try:
-            change_care(study, sent.account, sent.care)
-        except StorageError:
-            raise
-        except UserError as error:
-            reply["care_refused"] = str(error)
-    result = exchange(study, sent.account, sent.operations, set(sent.held))
-    reply |= vars(result)
+        reply |= await run_in_threadpool(_change_care, study_name, sent.account, sent.care)
+
+    def work(session: Session, study: Study) -> tuple[Study, Exchange]:
+        return study, exchange_in(session, study, sent.account, sent.operations, set(sent.held))
+
+    study, result = await _commits().write(study_name, work)
+    reply |= vars(result) | {"rubric_version": study.rubric_version}
     if sent.day_start is not None:
         since = datetime.fromtimestamp(sent.day_start, UTC)
-        reply["progress"] = own_progress(study, sent.account, since)
+        reply["progress"] = await run_in_threadpool(own_progress, study, sent.account, since)
     if sent.day_start is not None or sent.care is not None or result.halt == Halt.DAILY_CAP:
-        reply["care"] = read_care(study, sent.account)
+        reply["care"] = await run_in_threadpool(read_care, study, sent.account)
     if sent.practising or result.practice or result.halt == Halt.PRACTICE_FAILED:
-        with study.db.read() as session:
-            standing = practice_standing(session, study, sent.account)
-        reply["standing"] = vars(standing) | {"pass_mark": study.quality.pass_mark}
+        reply["standing"] = await run_in_threadpool(_standing, study, sent.account)
     return reply
+
+
+@cache
+def _commits() -> SharedCommits[tuple[Study, Exchange]]:
+    return SharedCommits(served_database())
+
+
+def _change_care(study_name: str, account_id: int, changes: dict[str, Any]) -> dict[str, str]:
+    study = open_study(served_database(), study_name)
+    try:
+        change_care(study, account_id, changes)
+    except StorageError:
+        raise
+    except UserError as error:
+        return {"care_refused": str(error)}
+    return {}
+
+
+def _standing(study: Study, account_id: int) -> dict[str, Any]:
+    with study.db.read() as session:
+        standing = practice_standing(session, study, account_id)
+    return vars(standing) | {"pass_mark": study.quality.pass_mark}

@@ -1,7 +1,7 @@
 """What the card asks of the server: its own files, work, and a person's own labels."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import TypeVar
 
@@ -29,11 +29,10 @@ _MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css"}
 _FILES = {path.name: path for path in STATIC.iterdir() if path.suffix in _MEDIA_TYPES}
 
 
-def _card_route(path: str, form: type[Sent], answer: Callable[[Study, Sent], object]) -> Route:
+def _card_route(
+    path: str, form: type[Sent], answer: Callable[[str, Sent], Awaitable[object]]
+) -> Route:
     """A route for the study's own people, each of whom can speak only for themselves."""
-
-    def respond(study_name: str, sent: Sent) -> Response:
-        return _json(answer(open_study(served_database(), study_name), sent))
 
     async def endpoint(request: Request) -> Response:
         person = _person(request)
@@ -49,9 +48,16 @@ def _card_route(path: str, form: type[Sent], answer: Callable[[Study, Sent], obj
             return PlainTextResponse(_("The request could not be read. Reload the page."), 400)
         if (sent.database, sent.account) != (served_database().id, person.account_id):
             return PlainTextResponse(_("Someone else is now signed in to this browser."), 409)
-        return await run_in_threadpool(respond, request.query_params["study"], sent)
+        return _json(await answer(request.query_params["study"], sent))
 
     return Route(path, endpoint, methods=["POST"])
+
+
+def _in_a_thread(read: Callable[[Study, Sent], object]) -> Callable[[str, Sent], Awaitable[object]]:
+    def answer(study_name: str, sent: Sent) -> object:
+        return read(open_study(served_database(), study_name), sent)
+
+    return lambda study_name, sent: run_in_threadpool(answer, study_name, sent)
 
 
 async def _access(request: Request) -> Response:
@@ -95,9 +101,11 @@ async def _file(request: Request) -> Response:
 CARD_ROUTES = [
     _card_route("/api/exchange", Delivery, reply_to),
     _card_route(
-        "/api/labels", Lookup, lambda study, sent: own_labels(study, sent.account, sent.search)
+        "/api/labels",
+        Lookup,
+        _in_a_thread(lambda study, sent: own_labels(study, sent.account, sent.search)),
     ),
-    _card_route("/api/categories", FromCard, lambda study, _sent: categories(study)),
+    _card_route("/api/categories", FromCard, _in_a_thread(lambda study, _sent: categories(study))),
     Route("/api/access", _access),
     Route("/card/{name}", _file),
 ]

@@ -1,0 +1,59 @@
+import asyncio
+import threading
+from contextvars import ContextVar
+
+import pytest
+from sqlalchemy import event, select
+
+from db.errors import StorageError
+from db.tables.studies import Setting
+from harmless.web.card.together import SharedCommits
+from tests.support.needs import on_both_engines
+
+SENDER = ContextVar("sender")
+
+
+def send_together(study, senders, fault=None):
+    """What each sender got, with what a reader could see at that moment; and the commits made."""
+    commits, shared, answers = [], SharedCommits(study.db), []
+    event.listen(study.db.writer, "commit", commits.append)
+
+    def work(session, _study):
+        session.add(Setting(key=SENDER.get(), value="sent"))
+        if SENDER.get() == "faulty":
+            raise fault
+        return SENDER.get()
+
+    async def send(name):
+        SENDER.set(name)
+        return await shared.write(study.name, work), name in stored(study)
+
+    async def send_all():
+        answers.extend(await asyncio.gather(*map(send, senders), return_exceptions=True))
+
+    # Playwright may hold this thread's event loop.
+    thread = threading.Thread(target=asyncio.run, args=[send_all()])
+    thread.start()
+    thread.join()
+    return answers, len(commits)
+
+
+def stored(study):
+    with study.db.read() as session:
+        return set(session.scalars(select(Setting.key).where(Setting.value == "sent")))
+
+
+@on_both_engines
+def test_those_who_wait_together_share_a_commit_and_are_answered_after_it(study):
+    names = [f"sender {n}" for n in range(60)]
+    assert send_together(study, names) == ([(name, True) for name in names], 2)
+
+
+@pytest.mark.parametrize(
+    ("fault", "kept"), [(KeyError("bug"), {"amy", "ben"}), (StorageError("full"), set())]
+)
+def test_a_senders_fault_is_theirs_alone_and_the_disks_is_everyones(study, fault, kept):
+    names = ["amy", "faulty", "ben"]
+    answers, _commits = send_together(study, names, fault)
+    assert answers == [(name, True) if name in kept else fault for name in names]
+    assert stored(study) == kept
