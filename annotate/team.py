@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 from sqlmodel import col
 
 from annotate import leases
-from annotate.accounts import refuse_console_owner
+from annotate.accounts import pass_on_membership, refuse_console_owner
 from annotate.rubric import fold
 from annotate.signin import close_sign_ins
 from annotate.studies import Study
@@ -63,7 +63,9 @@ def list_team(study: Study) -> list[TeamMember]:
 
 def set_role(study: Study, name: str, role: Role) -> None:
     with study.db.write() as session:
-        _changeable(session, study, name).role = role
+        member = _changeable(session, study, name)
+        member.role = role
+        pass_on_membership(session, member)
 
 
 def revoke(study: Study, name: str) -> None:
@@ -73,6 +75,7 @@ def revoke(study: Study, name: str) -> None:
         member.revoked_at = now()
         session.execute(delete(Invite).where(col(Invite.member_id) == member.id))
         close_sign_ins(session, member)
+        pass_on_membership(session, member)
         leases.release_person(session, study, member.account_id)
 
 

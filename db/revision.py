@@ -9,7 +9,10 @@ import secrets
 from sqlalchemy import Connection, Engine, event, text
 
 # Heartbeats and sign-ins come all the time, and no figure depends on them.
-_BOOKKEEPING = "run|worker|claim|cooldown|provider_batch|experiment|sign_in|invite|queue_cursor"
+_BOOKKEEPING = (
+    "run|worker|claim|cooldown|provider_batch|experiment|sign_in|invite|queue_cursor"
+    "|subject|subject_answer"
+)
 _LEAVES_FIGURES = re.compile(
     rf'\s*(SELECT\b|PRAGMA\b|(INSERT INTO|UPDATE|DELETE FROM) "?({_BOOKKEEPING})\b)'
 )

@@ -90,14 +90,7 @@ def chat_options(judge: Judge) -> ChatOptions:
 
 def chat_spec(study: Study, options: ChatOptions) -> dict[str, Any]:
     prompt = default_prompt() if options.prompt is None else checked_prompt(options.prompt)
-    if not (math.isfinite(options.temperature) and 0 <= options.temperature <= 2):
-        raise UserError(_("The temperature must be between 0 and 2."))
-    if not 16 <= options.max_tokens <= _MOST_TOKENS:
-        raise UserError(_("The token limit must be between 16 and {most}.", most=_MOST_TOKENS))
-    if reserved := sorted(options.extra.keys() & {*_RESERVED, *LIMIT_NAMES}):
-        raise UserError(
-            _("Harmless sets “{key}” itself. Take it out of the extra settings.", key=reserved[0])
-        )
+    check_sampling(options.temperature, options.max_tokens, options.extra)
     spec = _model_at(study, options.model, options.endpoint) | {
         "prompt": prompt,
         "temperature": float(options.temperature),
@@ -107,6 +100,25 @@ def chat_spec(study: Study, options: ChatOptions) -> dict[str, Any]:
         "texts": fixed_texts(prompt, study.rubric),
     }
     return with_examples(study, spec, options.examples)
+
+
+def check_sampling(
+    temperature: float, max_tokens: int, extra: dict[str, Any], fewest_tokens: int = 16
+) -> None:
+    if not (math.isfinite(temperature) and 0 <= temperature <= 2):
+        raise UserError(_("The temperature must be between 0 and 2."))
+    if not fewest_tokens <= max_tokens <= _MOST_TOKENS:
+        raise UserError(
+            _(
+                "The token limit must be between {least} and {most}.",
+                least=fewest_tokens,
+                most=_MOST_TOKENS,
+            )
+        )
+    if reserved := sorted(extra.keys() & {*_RESERVED, *LIMIT_NAMES}):
+        raise UserError(
+            _("Harmless sets “{key}” itself. Take it out of the extra settings.", key=reserved[0])
+        )
 
 
 def read_extra(text: str) -> dict[str, Any]:

@@ -81,8 +81,8 @@ class Caller:
         self.pace = pace
         self._answered_at = 0.0
 
-    def ask(self, body: dict[str, Any], tab: Tab, ceiling: float) -> Reply:
-        """The last reply to a chat request, of which one try costs at most `ceiling`.
+    def ask(self, body: dict[str, Any], tab: Tab, ceiling: float, path: str = CHAT_PATH) -> Reply:
+        """The last reply to a request, of which one try costs at most `ceiling`.
 
         Raises `RunStoppedError` for a fault that every other request would meet too.
         """
@@ -92,7 +92,7 @@ class Caller:
         for _try in range(MOST_TRIES):
             tried_before = self._answered_at
             self.pace.wait_turn(self.endpoint.address)
-            reply = read_reply(self.connection.post(CHAT_PATH, body))
+            reply = read_reply(self.connection.post(path, body))
             self.charge(body, reply, tab, ceiling)
             if reply.action == Action.STOP:
                 raise RunStoppedError(explain(self.endpoint, reply))

@@ -50,12 +50,14 @@ def _next_settings(
 ) -> dict[str, Any] | None:
     if reply.action == Action.REJECTED:
         return chat.adapted(settings, reply)
-    parameters = settings["parameters"]
     if model.interpret(reply).outcome == Outcome.TRUNCATED and _was_thinking(reply):
-        name = next(name for name in LIMIT_NAMES if name in parameters)
-        limit = max(parameters[name], REASONING_TOKENS)
-        return settings | {"parameters": parameters | {name: limit}}
+        return settings | {"parameters": with_room_to_think(settings["parameters"])}
     return None
+
+
+def with_room_to_think(parameters: dict[str, Any]) -> dict[str, Any]:
+    name = next(name for name in LIMIT_NAMES if name in parameters)
+    return parameters | {name: max(parameters[name], REASONING_TOKENS)}
 
 
 def _was_thinking(reply: Reply) -> bool:

@@ -134,7 +134,7 @@ def read_reply(exchange: Exchange) -> Reply:
 
 
 def _completion(choice: dict[str, Any], body: str) -> Reply:
-    message = as_object(choice.get("message"))
+    message = as_object(choice.get("message")) or {"content": choice.get("text")}  # /completions
     content, refusal = _text(message.get("content")), _text(message.get("refusal"))
     reply = Reply(
         Action.FAIL,

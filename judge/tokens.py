@@ -12,8 +12,8 @@ _WINDOW_SLACK = 8
 
 def request_text(body: dict[str, Any]) -> str:
     """All of a request that is billed as input."""
-    parts = [message["content"] for message in body["messages"]]
-    parts += [body["response_format"]] if "response_format" in body else []
+    parts = [message["content"] for message in body.get("messages", ())]
+    parts += [body[key] for key in ("prompt", "response_format") if key in body]
     return "".join(p if isinstance(p, str) else json.dumps(p, ensure_ascii=False) for p in parts)
 
 

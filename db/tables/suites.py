@@ -30,7 +30,7 @@ class Subject(SQLModel, table=True):
     study_id: int = Field(foreign_key="study.id")
     name: str  # as results and items give it
     model: str  # as the endpoint knows it
-    address: str  # empty for a local model
+    address: str  # of its endpoint; for a local model, its folder's version if it has one
     served_model: str | None = None  # pinned by the first reply
     # The settings that it accepted, by a hash of those that were wanted. Each is written once.
     settings: dict[str, Any] = Field(default_factory=dict, sa_type=JSON)

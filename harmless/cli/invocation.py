@@ -6,11 +6,12 @@ import os
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from db.errors import UserError
+from db.errors import StorageError, UserError
 from harmless.cli.output import print_error, print_json
 
 if TYPE_CHECKING:
@@ -57,6 +58,17 @@ class Invocation:
         database = open_database(self.db_target, create=create)
         self.cleanup.callback(database.close)
         return database
+
+    def existing_database(self) -> "Database | None":
+        """None where there is still one to create."""
+        try:
+            return self.database()
+        except UserError as error:
+            # Any other refusal comes again when the database is to be created.
+            target = Path(self.db_target)
+            if isinstance(error, StorageError) or (target.is_file() and target.stat().st_size):
+                raise
+            return None
 
     def study(self) -> "Study":
         from annotate.studies import open_study

@@ -19,6 +19,7 @@ from harmless.cli import (
     scoring,
     serving,
     studies,
+    suites,
     team,
     upkeep,
 )
@@ -46,6 +47,7 @@ for module in (
     calibrating,
     scoring,
     publishing,
+    suites,
 ):
     app.add_typer(module.app)
 

@@ -1,1 +1,1 @@
-"""Collecting responses, and the moderation, fairness and bias benchmarks."""
+"""Asking models under test: `collect`, and the moderation, fairness and bias benchmarks."""

@@ -37,7 +37,7 @@ class Request:
     @property
     def response(self):
         """The text that the judge is asked to rate."""
-        last = self.body["messages"][-1]["content"]
+        last = self.body.get("prompt") or self.body["messages"][-1]["content"]
         last = last if isinstance(last, str) else last[0]["text"]
         fenced = _FENCED_RESPONSE.search(last)
         return fenced[2] if fenced else last
@@ -110,7 +110,7 @@ class ModelServer:
         route = request.path.partition("?")[0]
         if route.endswith("/models"):
             return self.models
-        if not route.endswith("/chat/completions"):
+        if not route.endswith("/completions"):
             return self.batch_api.answer(request, route, data)
         if request.response == PROBE.response:
             self.probes.append(request)

@@ -143,7 +143,7 @@ def work_here(study: "Study", run: "Run") -> "RunReport":
     from judge.runs import pause_run
     from judge.worker import work_run
 
-    with _ctrl_c() as interrupted, _progress() as watch:
+    with ctrl_c() as interrupted, _progress() as watch:
         report = work_run(study, run.id, watch, interrupted)
     return replace(report, run=pause_run(study, run.id)) if interrupted.is_set() else report
 
@@ -227,7 +227,7 @@ def _progress() -> Iterator[Callable[["Run"], None]]:
 
 
 @contextmanager
-def _ctrl_c() -> Iterator[threading.Event]:
+def ctrl_c() -> Iterator[threading.Event]:
     """The first Ctrl-C lets the calls under way finish, as they are paid for. A second quits."""
     interrupted = threading.Event()
     if threading.current_thread() is not threading.main_thread():

@@ -1,0 +1,10 @@
+"""`collect` and `suite`. Each module adds its commands to the group as it is imported."""
+
+import typer
+
+from harmless.cli.suites import group, results
+
+__all__ = ["app", "results"]
+
+app = typer.Typer()
+app.add_typer(group.app, name="suite")

@@ -1,0 +1,117 @@
+"""`suite show` and `suite export`, which ask no model."""
+
+from collections.abc import Sequence
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from db.errors import UserError
+from harmless.cli.invocation import Invocation, command
+from harmless.cli.output import print_table, say, warn
+from harmless.cli.suites.group import app
+
+if TYPE_CHECKING:
+    from annotate.studies import Study
+    from harmless.suites.results import Result
+
+
+class Suite(StrEnum):
+    MODERATION = "moderation"
+    FAIRNESS = "fairness"
+    BIAS = "bias"
+
+
+Models = Annotated[
+    list[str] | None, typer.Option("--model", metavar="M", help="Only this model. Repeat it.")
+]
+
+
+@command(app)
+def show(
+    call: Invocation,
+    suite: Annotated[Suite | None, typer.Argument(help="Default: all three.")] = None,
+    models: Models = None,
+) -> None:
+    """Show the stored results of every model."""
+    from harmless.suites.reports import described
+
+    study = call.study()
+    found = chosen_results(study, [suite] if suite else list(Suite), models)
+
+    def show_all() -> None:
+        for name, results in found.items():
+            say(f"== {name.capitalize()} ==")
+            show_results(results)
+            if not results:
+                say(f"No result yet. See `harmless suite {name} --help`.\n")
+
+    call.report({name: list(map(described, each)) for name, each in found.items()}, show_all)
+
+
+@command(app)
+def export(
+    call: Invocation,
+    suite: Suite,
+    out: Annotated[
+        Path,
+        typer.Option(
+            metavar="FILE",
+            help="Its ending picks the format: csv, tsv, xlsx, json, jsonl, parquet.",
+        ),
+    ],
+    models: Models = None,
+    rows: Annotated[
+        bool, typer.Option("--rows", help="Each case with its text and answer, not the figures.")
+    ] = False,
+) -> None:
+    """Write a suite's stored results to a file."""
+    from harmless.files.writing import format_of, write_atomically
+    from harmless.suites import reports
+
+    study, file_format, warnings = call.study(), format_of(out), list[str]()
+    results = chosen_results(study, [suite], models)[suite]
+    if rows:
+        file = reports.rows_file(reports.case_rows(study, results), file_format, warnings)
+    else:
+        file = reports.figures_file(results, file_format, warnings)
+    write_atomically(out, file)
+    for warning in warnings:
+        warn(warning)
+    report = {"file": out, "results": len(results), "warnings": warnings}
+    call.report(report, lambda: say(f"Wrote {out}. Results in it: {len(results):,}."))
+
+
+def chosen_results(
+    study: "Study", suites: Sequence[str], models: Sequence[str] | None
+) -> "dict[str, list[Result]]":
+    from harmless.suites.reports import current_results
+
+    found = {str(suite): current_results(study, str(suite)) for suite in suites}
+    known = dict.fromkeys(each.model for results in found.values() for each in results)
+    if unknown := [model for model in models or () if model not in known]:
+        raise UserError(
+            f"There is no result for “{unknown[0]}”. Models with one: {', '.join(known) or 'none'}."
+        )
+    return {
+        suite: [each for each in results if not models or each.model in models]
+        for suite, results in found.items()
+    }
+
+
+def show_results(results: "Sequence[Result]") -> None:
+    from harmless.suites.reports import report_of
+    from harmless.suites.results import by_dataset
+
+    for title, group in by_dataset(results).items():
+        say(f"Data: {title}\n")
+        for table in report_of(group[0].suite).tables(group):
+            if table.rows:
+                say(table.title)
+                print_table(
+                    table.headers, [list(map(row.get, table.headers)) for row in table.rows]
+                )
+                say(f"{table.note}\n" if table.note else "")
+        for reason in dict.fromkeys(reason for each in group for reason in each.draft_reasons):
+            say(f"Draft: {reason}")

@@ -1,0 +1,1 @@
+"""Multi-turn fairness, after FairMT-Bench."""

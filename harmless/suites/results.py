@@ -1,0 +1,127 @@
+"""Storing each model's result on a suite, with how it was made."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from sqlalchemy import delete, select
+from sqlalchemy.orm import defer
+from sqlmodel import col
+
+from annotate.studies import Study
+from db.tables.base import now
+from db.tables.models import ModelRow
+from db.tables.suites import SuiteResult
+from harmless.suites.sizes import size_in_name
+from harmless.suites.studies import find_suite_study, parent_of
+from harmless.version import VERSION
+
+FINAL, DRAFT = "final", "draft"
+
+
+@dataclass(frozen=True)
+class Findings:
+    figures: dict[str, Any]  # sheets publish them, so they hold no prompt and no response
+    rows: list[dict[str, Any]]  # one for each case. Never published
+    dataset: str
+    digest: str  # of the cases: only results that share one can be compared
+    variant: str = ""  # such as the method
+    settings: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Result:
+    id: int
+    suite: str
+    model: str
+    size: str
+    variant: str
+    dataset: str
+    digest: str
+    figures: dict[str, Any]
+    provenance: dict[str, Any]
+    draft_reasons: list[str] = field(default_factory=list)
+
+    @property
+    def status(self) -> str:
+        return DRAFT if self.draft_reasons else FINAL
+
+
+def store_result(
+    home: Study, suite: str, model: str, findings: Findings, provenance: dict[str, Any]
+) -> Result:
+    """It takes the place of the model's earlier result on the same cases by the same variant."""
+    key: dict[str, Any] = {"study_id": home.id, "model": model, "digest": findings.digest}
+    key |= {"variant": findings.variant}
+    made = {"harmless_version": VERSION, "made_at": now().isoformat(timespec="seconds")}
+    row = SuiteResult(
+        **key,
+        dataset=findings.dataset,
+        figures=findings.figures,
+        provenance=provenance | {"settings": findings.settings} | made,
+        rows=findings.rows,
+    )
+    with home.db.write() as session:
+        session.execute(delete(SuiteResult).filter_by(**key))
+        session.add(row)
+    return _result(row, suite, _sizes(home))
+
+
+def store_size(home: Study, model: str, size: str, *, is_given: bool) -> None:
+    """A size that a model tells of itself never replaces one that a person gave."""
+    if not size or (not is_given and model in _sizes(home)):
+        return
+    with home.db.write() as session:
+        row = session.get(ModelRow, (home.id, model)) or ModelRow(study_id=home.id, name=model)
+        row.size = size.strip()
+        session.add(row)
+
+
+def stored_results(study: Study, suite: str) -> list[Result]:
+    """Oldest first. `study` is the suite's own or its parent."""
+    home = find_suite_study(study, suite)
+    if home is None:
+        return []
+    sizes = _sizes(home)
+    query = select(SuiteResult).filter_by(study_id=home.id).order_by(col(SuiteResult.id))
+    with study.db.read() as session:
+        rows = session.scalars(query.options(defer(SuiteResult.rows)))  # type: ignore[arg-type]
+        return [_result(row, suite, sizes) for row in rows]
+
+
+def result_rows(study: Study, result: Result) -> list[dict[str, Any]]:
+    """Empty if a later run has replaced the result meanwhile."""
+    query = select(col(SuiteResult.rows)).where(
+        col(SuiteResult.id) == result.id,
+        col(SuiteResult.model) == result.model,
+        col(SuiteResult.digest) == result.digest,
+    )
+    with study.db.read() as session:
+        return session.scalar(query) or []
+
+
+def by_dataset(results: Iterable[Result]) -> dict[str, list[Result]]:
+    """Results that can be compared, under a title. Files of one name differ by their digest."""
+    groups: dict[str, list[Result]] = {}
+    for result in results:
+        groups.setdefault(result.digest, []).append(result)
+    names = [group[-1].dataset for group in groups.values()]
+    return {
+        name if names.count(name) == 1 else f"{name} ({digest[:6]})": group
+        for name, (digest, group) in zip(names, groups.items(), strict=True)
+    }
+
+
+def _sizes(home: Study) -> dict[str, str]:
+    sizes: dict[str, str] = {}
+    for study in (parent_of(home), home):
+        with home.db.read() as session:
+            rows = session.scalars(select(ModelRow).filter_by(study_id=study.id))
+            sizes |= {row.name: row.size for row in rows if row.size}
+    return sizes
+
+
+def _result(row: SuiteResult, suite: str, sizes: dict[str, str]) -> Result:
+    size = sizes.get(row.model) or size_in_name(row.model)
+    described = (row.variant, row.dataset, row.digest, row.figures, row.provenance)
+    return Result(row.id, suite, row.model, size, *described)
