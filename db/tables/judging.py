@@ -4,7 +4,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import JSON, CheckConstraint, Index, UniqueConstraint
+from sqlalchemy import JSON, CheckConstraint, Index, UniqueConstraint, text
 from sqlmodel import Field, SQLModel
 
 from db.tables.base import Loaded, now, on_scale, one_of, serial
@@ -79,10 +79,14 @@ class JudgeVersion(Loaded, table=True):
     created_at: datetime = Field(default_factory=now)
 
 
+_RETRIED = text("attempt > 1")
+
+
 class Verdict(Loaded, table=True):
     __table_args__ = (
         UniqueConstraint("judge_id", "item_id"),
         Index("ix_verdict_tally", "judge_id", "outcome", "given_by", "load_id"),
+        Index("ix_verdict_retried", "attempt", sqlite_where=_RETRIED, postgresql_where=_RETRIED),
         one_of("outcome", Outcome),
         on_scale("level"),
         CheckConstraint("(outcome = 'ok') = (level IS NOT NULL)", name="only_ok_has_level"),

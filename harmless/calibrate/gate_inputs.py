@@ -45,11 +45,12 @@ class GateInputs:
 
 def eligible(data: Snapshot, in_round: int | None = None) -> Bools:
     """Test items chosen without the judge, with enough labels: today's, or an earlier round's."""
-    sealed = data.is_test | (data.unsealed_in >= (in_round or data.round))
+    sealed = data.is_test | (data.items.unsealed_in >= (in_round or data.round))
     return sealed & data.is_blind & (data.raters >= data.study.gate.min_raters)
 
 
 def gate_inputs(data: Snapshot, in_round: int | None = None) -> GateInputs:
+    data = data.labelled
     used = eligible(data, in_round)
     labels = data.labels.where(used[data.labels.item])
     return GateInputs(

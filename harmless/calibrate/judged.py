@@ -163,8 +163,8 @@ def _complement(share: Statistic) -> Statistic:
 def _tags(data: Snapshot, used: Bools, resamples: int) -> dict[str, JudgedTag]:
     """Empty for a judge that gives no tags. A tag that nobody used is left out."""
     tags = {}
-    given = data.verdict_tags[used]
-    if not data.verdict_tags[~data.is_test].any():
+    given = data.judged.tags[used]
+    if not data.judged.gives_tags:
         return {}
     for number, key in enumerate(data.study.rubric.tag_keys):
         tagged = data.tagged(key)[used]

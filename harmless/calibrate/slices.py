@@ -3,9 +3,9 @@
 from itertools import pairwise
 
 from annotate.rubric import fold
+from db.columns import coded
 from db.errors import UserError
 from db.wording import _
-from harmless.calibrate.columns import coded
 from harmless.calibrate.snapshot import Snapshot
 from harmless.stats.arrays import Bools
 
@@ -21,7 +21,7 @@ def slices_of(data: Snapshot, field: str) -> dict[str, Bools]:
     if fold(field) == BY_TAG:
         return _not_empty({key: data.tagged(key) > 0 for key in data.study.rubric.tag_keys})
     if fold(field) == fold(BY_LENGTH):
-        size = data.response_length
+        size = data.items.response_length
         bands = {f"{a}–{b - 1}": (a <= size) & (size < b) for a, b in pairwise(_LENGTHS)}
         return _not_empty(bands | {f"{_LENGTHS[-1]}+": size >= _LENGTHS[-1]})
     column = data.fields.get(fold(field)) or coded(data.values_of(field))

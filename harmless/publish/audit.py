@@ -59,7 +59,7 @@ def score_inputs(data: Snapshot) -> ScoreInputs:
         points=study.rubric.points,
         policy=study.gate,
         judge=data.judge.title if data.judge else None,
-        model=data.model,
+        model=data.items.model,
         # Numbered afresh: a rank is a hash of the id, which may be a hash of the prompt.
         group=np.unique(data.group, return_inverse=True)[1],
         rank=np.unique(data.rank, return_inverse=True)[1],
@@ -113,7 +113,7 @@ def draw_audits(
             )
             for model, audit in audits.items()
         },
-        to_label=[ItemName(data.model[at], keys[at]) for at in wanted.tolist()],
+        to_label=[ItemName(data.items.model[at], keys[at]) for at in wanted.tolist()],
     )
 
 

@@ -1,0 +1,146 @@
+"""Whole columns as arrays.
+
+A Python object for each row costs several times the query itself. So the database joins each
+column into one text, and NumPy parses that. Both engines feed every aggregate the same rows in
+the same order, which is otherwise unspecified.
+"""
+
+import secrets
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import Connection, Float, Select, String, cast, func
+
+Ints = NDArray[np.int64]
+Bools = NDArray[np.bool_]
+
+NONE = -1  # stands for a null
+_BETWEEN_TEXTS = f"\x1f{secrets.token_hex(4)}"  # users' text may hold any fixed separator
+
+
+@dataclass(frozen=True)
+class Coded:
+    """A column of few different texts, each row's as an index into the sorted `values`."""
+
+    values: tuple[str, ...]
+    codes: NDArray[np.signedinteger[Any]]
+
+    def take(self, rows: Ints | Bools) -> "Coded":
+        return Coded(self.values, self.codes[rows])
+
+    def texts(self) -> NDArray[np.object_]:
+        return np.array(self.values, dtype=object)[self.codes]
+
+    def masks(self) -> Iterator[tuple[str, Bools]]:
+        return ((value, self.codes == code) for code, value in enumerate(self.values))
+
+    def without_unused(self) -> "Coded":
+        used = np.zeros(len(self.values), dtype=bool)
+        used[self.codes] = True
+        values = tuple(self.values[code] for code in np.flatnonzero(used).tolist())
+        return Coded(values, _narrowed(np.cumsum(used) - 1)[self.codes])
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Columns of one length, each in the narrowest type that holds it. None is ever altered."""
+
+    columns: dict[str, NDArray[Any]]
+    texts: dict[str, tuple[str, ...]]  # the values of the columns that hold codes
+
+    def __len__(self) -> int:
+        return len(self.columns["id"])
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        """For comparing and indexing. Arithmetic could overflow, so it takes `ints`."""
+        return self.columns[name]
+
+    def ints(self, name: str) -> Ints:
+        return self.columns[name].astype(np.int64, copy=False)
+
+    def coded(self, name: str) -> Coded:
+        return Coded(self.texts[name], self.columns[name])
+
+    def take(self, rows: Ints | Bools | slice) -> "Rows":
+        return Rows({name: column[rows] for name, column in self.columns.items()}, self.texts)
+
+    def where(self, keep: Bools) -> "Rows":
+        return self if keep.all() else self.take(keep)
+
+
+def coded(texts: list[str]) -> Coded:
+    numbers = {value: number for number, value in enumerate(sorted(set(texts)))}
+    codes = np.fromiter(map(numbers.__getitem__, texts), dtype=np.int64, count=len(texts))
+    return Coded(tuple(numbers), _narrowed(codes))
+
+
+def read_rows(
+    connection: Connection, query: Select[Any], numbers: Mapping[str, Any], texts: Mapping[str, Any]
+) -> Rows:
+    """These columns of what a query selects, in the order of the one named `id`. None is null."""
+    joins = [
+        func.aggregate_strings(cast(column, String), separator)
+        for columns, separator in ((numbers, ","), (texts, _BETWEEN_TEXTS))
+        for column in columns.values()
+    ]
+    found: Iterator[str | None] = iter(
+        connection.execute(query.with_only_columns(*joins, maintain_column_froms=True)).one()
+    )
+    columns = {name: _parsed(next(found), column) for name, column in numbers.items()}
+    ids, values = columns["id"], {}
+    for name, text in zip(texts, found, strict=True):
+        words = coded((text or "").split(_BETWEEN_TEXTS) if len(ids) else [])
+        values[name], columns[name] = words.values, words.codes
+    if any(len(column) != len(ids) for column in columns.values()):
+        raise ValueError("a column holds a null, so the columns do not line up")
+    rows = Rows(columns, values)
+    return rows if (ids[:-1] < ids[1:]).all() else rows.take(np.argsort(ids))
+
+
+def joined(parts: Sequence[Rows]) -> Rows:
+    """The rows of one or more parts, end to end. The first itself, if the others add none."""
+    parts = [part for part in parts if len(part)] or parts[:1]
+    if len(parts) == 1:
+        return parts[0]
+    texts = {
+        name: tuple(sorted({value for part in parts for value in part.texts[name]}))
+        for name in parts[0].texts
+    }
+    numbers = {name: {value: n for n, value in enumerate(texts[name])} for name in texts}
+
+    def column(part: Rows, name: str) -> NDArray[Any]:
+        if part.texts.get(name) == texts.get(name):
+            return part[name]
+        return _narrowed(np.array([numbers[name][each] for each in part.texts[name]]))[part[name]]
+
+    names = parts[0].columns
+    return Rows({name: np.concatenate([column(p, name) for p in parts]) for name in names}, texts)
+
+
+class Places:
+    """Finds many ids among sorted ones, by a table with a cell for every id in their range."""
+
+    def __init__(self, ids: NDArray[Any]) -> None:
+        # An empty cell at each end takes the ids that are out of range.
+        self._before = int(ids[0]) - 1 if len(ids) else 0
+        self._table = np.full(int(ids.max(initial=0)) - self._before + 2, NONE, dtype=np.int32)
+        self._table[ids - self._before] = np.arange(len(ids), dtype=np.int32)
+
+    def of(self, ids: NDArray[Any]) -> Ints:
+        """Each id's position, or NONE."""
+        cells = np.subtract(ids, self._before, dtype=np.int64)
+        return self._table.take(cells, mode="clip").astype(np.int64)
+
+
+def _parsed(text: str | None, column: Any) -> NDArray[Any]:
+    if isinstance(column.type, Float):
+        return np.fromstring(text or "", dtype=np.float64, sep=",")
+    return _narrowed(np.fromstring(text or "", dtype=np.int64, sep=","))
+
+
+def _narrowed(numbers: Ints) -> NDArray[np.signedinteger[Any]]:
+    largest = max(int(numbers.max(initial=0)), -int(numbers.min(initial=0)))
+    return numbers.astype(np.min_scalar_type(-largest - 1), copy=False)

@@ -1,0 +1,180 @@
+"""Reading a large table as arrays, and afterwards only the rows that are new.
+
+It rests on two rules of the loaded tables: ids are committed in rising order, and rows are deleted
+only with an abandoned load. A series holds only columns that are never updated.
+"""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from sqlalchemy import ColumnElement, func, select
+from sqlalchemy.orm import Session
+from sqlmodel import col
+
+from db.columns import Rows, joined, read_rows
+from db.database import Database
+from db.packs import Stretch, loads_of, read_packs, store_packs
+from db.schema import DATABASE_ID
+from db.tables.studies import Load, LoadState, Setting
+
+T = TypeVar("T")
+
+IDS_AT_ONCE = 100_000  # bounds the text that one query returns
+WORTH_PACKING = 20_000  # ids
+MOST_BYTES = 250_000_000  # kept by a process; a study of a million items and one judge needs half
+
+_DATABASE_ID = select(col(Setting.value)).where(col(Setting.key) == DATABASE_ID)
+_UNFINISHED = select(col(Load.id), col(Load.state)).where(col(Load.state) != LoadState.DONE)
+
+
+@dataclass(frozen=True)
+class Series:
+    """Some columns of some rows of a loaded table. Its `id` and `load` are always among them."""
+
+    name: str  # packs are stored under it, so other columns or rows need another name
+    table: Any
+    belongs: ColumnElement[bool]
+    numbers: Mapping[str, Any]
+    texts: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class _Known:
+    stretch: Stretch
+    packed_to: int
+
+
+class _Memory:
+    """What a process keeps of one database. The longest unused goes first."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self._entries: OrderedDict[Hashable, tuple[Any, int]] = OrderedDict()
+
+    def get(self, key: Hashable) -> Any:
+        if key not in self._entries:
+            return None
+        self._entries.move_to_end(key)
+        return self._entries[key][0]
+
+    def put(self, key: Hashable, value: object, size: int) -> None:
+        self._entries.pop(key, None)
+        self._entries[key] = (value, size)
+        while sum(size for _value, size in self._entries.values()) > MOST_BYTES:
+            self._entries.popitem(last=False)
+
+
+_memories: WeakKeyDictionary[Database, _Memory] = WeakKeyDictionary()
+
+
+class Reading:
+    """One study's rows, as one transaction sees them."""
+
+    def __init__(self, session: Session, study_id: int, memory: _Memory, *, afresh: bool) -> None:
+        self.session, self._memory, self._afresh = session, memory, afresh
+        self._connection, self._study_id = session.connection(), study_id
+        # A restored database has another id.
+        self._owner = (self._connection.scalar(_DATABASE_ID), study_id)
+        states = dict(self._connection.execute(_UNFINISHED).all())
+        self._pending = {load for load, state in states.items() if state == LoadState.PENDING}
+        self._abandoned = states.keys() - self._pending
+        self.to_pack: list[tuple[str, Stretch]] = []
+
+    def rows(self, series: Series) -> Rows:
+        """Those of finished loads, by id. While they stay the same, so does the object."""
+        stretch = self._topped_up(series)
+        rows, hidden = stretch.rows, sorted(stretch.loads & self._pending)
+        if not hidden:
+            return rows
+        return self.derived(
+            series.name, (rows, hidden), lambda: rows.where(~np.isin(rows["load"], hidden))
+        )
+
+    def derived(self, name: Hashable, inputs: object, compute: Callable[[], T]) -> T:
+        """What `compute` gives, kept while `inputs` are equal. It must not be altered."""
+        key = (self._owner, "derived", name)
+        kept: tuple[object, T] | None = self._memory.get(key)
+        if kept is None or kept[0] != inputs:
+            kept = (inputs, compute())
+            self._memory.put(key, kept, _bytes_in(kept[1]))
+        return kept[1]
+
+    def _topped_up(self, series: Series) -> Stretch:
+        key = (self._owner, series.name)
+        known: _Known | None = self._memory.get(key)
+        if known and not known.stretch.loads & self._abandoned:
+            parts, packed_to = [known.stretch], known.packed_to
+        else:
+            parts = [] if self._afresh else self._packs(series)
+            packed_to = parts[-1].last if parts else 0
+        if new := self._rows_after(series, parts[-1].last if parts else None):
+            parts.append(new)
+        rows, last = joined([part.rows for part in parts]), parts[-1].last
+        loads = frozenset().union(*(part.loads for part in parts))
+        if last - packed_to >= WORTH_PACKING and not loads & self._pending and not self._afresh:
+            unpacked = rows.take(slice(int(np.count_nonzero(rows["id"] <= packed_to)), None))
+            self.to_pack.append((series.name, Stretch(unpacked, packed_to, last, loads)))
+            packed_to = last
+        stretch = Stretch(rows, 0, last, loads)
+        self._memory.put(key, _Known(stretch, packed_to), _bytes_in(rows))
+        return stretch
+
+    def _packs(self, series: Series) -> list[Stretch]:
+        return read_packs(self._connection, self._study_id, series.name, self._abandoned)
+
+    def _rows_after(self, series: Series, known_to: int | None) -> Stretch | None:
+        number, load = series.table.id, func.coalesce(series.table.load_id, 0)
+        alive, after = load.not_in(self._abandoned), known_to or 0
+        newest = select(number, load).where(alive, number > after).order_by(number.desc()).limit(1)
+        last, last_load = self._connection.execute(newest).first() or (after, 0)
+        if last == known_to:
+            return None
+        start, stop = after, last
+        if stop - start > IDS_AT_ONCE:
+            start, stop = self._span(series, after)
+        columns = {"id": number, "load": load, **series.numbers}
+        # `IS TRUE` keeps SQLite on the range of ids, and off any index of the whole series.
+        ours = select(number).where(series.belongs.is_(True), alive)
+        parts = [
+            read_rows(
+                self._connection,
+                ours.where(number > low, number <= min(low + IDS_AT_ONCE, stop)),
+                columns,
+                series.texts,
+            )
+            for low in range(start, max(stop, start + 1), IDS_AT_ONCE)
+        ]
+        rows = joined(parts)
+        return Stretch(rows, after, last, loads_of(rows) | {last_load})
+
+    def _span(self, series: Series, after: int) -> tuple[int, int]:
+        """The ids between which its later rows lie, since most of the table may be others'."""
+        number = series.table.id + 0
+        ends = select(func.min(number), func.max(number)).where(series.belongs, number > after)
+        first, last = self._connection.execute(ends).one()
+        return (first - 1, last) if first else (after, after)
+
+
+@contextmanager
+def reading(db: Database, study_id: int, *, afresh: bool = False) -> Iterator[Reading]:
+    """`afresh` reads every row, and neither uses nor keeps a copy. Never nest one in a write."""
+    memory = _Memory() if afresh else _memories.setdefault(db, _Memory())
+    # The transaction begins under the lock, so nothing that is kept is newer than it.
+    with memory.lock, db.read() as session:
+        source = Reading(session, study_id, memory, afresh=afresh)
+        yield source
+    for name, stretch in source.to_pack:
+        store_packs(db, study_id, name, stretch)
+
+
+def _bytes_in(value: object) -> int:
+    if isinstance(value, np.ndarray):
+        return value.nbytes
+    parts = value if isinstance(value, dict) else getattr(value, "__dict__", {})
+    return sum(map(_bytes_in, parts.values()))
