@@ -10,9 +10,32 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from annotate.rubric import Level, Rubric, Tag, default_rubric
 from db.errors import UserError
-from db.wording import _
+from db.wording import N_, _
 
 MAX_RATERS = 100
+
+# By pydantic's types of error, whose own words are English. The fields are its context.
+_CAUSES = {
+    "value_error": "{error}",
+    "extra_forbidden": N_("there is no such setting here; check its spelling and its [section]"),
+    "missing": N_("this is required"),
+    "string_pattern_mismatch": N_("a key cannot be empty or hold a space, a comma or a semicolon"),
+    "string_too_long": N_("use at most {max_length} characters"),
+    "too_short": N_("give at least {min_length}"),
+    "too_long": N_("give at most {max_length}"),
+    "greater_than_equal": N_("use {ge} or more"),
+    "less_than_equal": N_("use {le} or less"),
+    "less_than": N_("use less than {lt}"),
+    "string_type": N_("write text, in quotes"),
+    "int_type": N_("write a whole number, without quotes"),
+    "bool_type": N_("write true or false, without quotes"),
+    "tuple_type": N_("write a list, in [brackets] or as [[sections]]"),
+    "model_type": N_("write a [section] of settings"),
+    **dict.fromkeys(
+        ("float_type", "float_parsing", "finite_number"), N_("write a number, without quotes")
+    ),
+}
+_OTHER_CAUSE = N_("this value cannot be used")
 
 
 class GatePolicy(BaseModel):
@@ -103,10 +126,5 @@ def checked_config(content: Mapping[str, Any], name: str) -> StudyConfig:
 
 def _problem(problem: Mapping[str, Any]) -> str:
     place = ".".join(str(part + 1 if isinstance(part, int) else part) for part in problem["loc"])
-    if problem["type"] == "extra_forbidden":
-        cause = _("there is no such setting here; check its spelling and its [section]")
-    elif problem["type"] == "string_pattern_mismatch":
-        cause = _("a key cannot be empty or hold a space, a comma or a semicolon")
-    else:
-        cause = problem["msg"].removeprefix("Value error, ")
+    cause = _(_CAUSES.get(problem["type"], _OTHER_CAUSE), **problem.get("ctx", {}))
     return f"{place}: {cause}" if place else cause

@@ -1,6 +1,6 @@
 """The languages that Harmless speaks, from gettext catalogues."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextvars import copy_context
 from functools import cache
 from gettext import GNUTranslations, NullTranslations
@@ -20,16 +20,32 @@ LANGUAGES = {ENGLISH: "English", CHINESE: "繁體中文"}
 LOCALE_FOLDER = Path(__file__).parent / "locale"
 
 
+class Catalogue(GNUTranslations):
+    """Compiled in memory, so that no stale .mo file can ship."""
+
+    def __init__(self, language: str) -> None:
+        with (LOCALE_FOLDER / language / "LC_MESSAGES" / "harmless.po").open("rb") as source:
+            messages = read_po(source)
+        compiled = BytesIO()
+        write_mo(compiled, messages)
+        compiled.seek(0)
+        super().__init__(compiled)
+        # Each English form with its translation, of which Chinese has one.
+        self.templates = {
+            english: translated
+            for message in messages
+            for english in _forms(message.id)
+            for translated in _forms(message.string)[:1]
+        }
+
+
+def _forms(text: str | Sequence[str] | None) -> list[str]:
+    return [form for form in ([text] if isinstance(text, str) else text or ()) if form]
+
+
 @cache
 def catalogue(language: str) -> NullTranslations:
-    """Compiled in memory, so that no stale .mo file can ship."""
-    if language == ENGLISH:
-        return NullTranslations()
-    compiled = BytesIO()
-    with (LOCALE_FOLDER / language / "LC_MESSAGES" / "harmless.po").open("rb") as source:
-        write_mo(compiled, read_po(source))
-    compiled.seek(0)
-    return GNUTranslations(compiled)
+    return NullTranslations() if language == ENGLISH else Catalogue(language)
 
 
 def in_language(language: str, write: Callable[[], T]) -> T:

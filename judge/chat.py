@@ -42,6 +42,16 @@ def first_settings(spec: dict[str, Any], endpoint: Endpoint) -> dict[str, Any]:
     }
 
 
+def sampling_settings(settings: dict[str, Any] | None) -> dict[str, Any]:
+    """The frozen settings that bear on a verdict. None stands for one that is not sent."""
+    if not settings:
+        return {}
+    sent = settings["parameters"]
+    optional = {name: sent[name] for name in (*LIMIT_NAMES, "reasoning_effort") if name in sent}
+    always = {name: sent.get(name) for name in ("temperature", "seed")}
+    return always | optional | {"response_format": settings.get("format", "text")}
+
+
 def chat_request(
     spec: dict[str, Any], settings: dict[str, Any], rubric: Rubric, content: Content
 ) -> dict[str, Any]:

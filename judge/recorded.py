@@ -44,7 +44,7 @@ def plan_recording(study: Study, name: str, verdicts: Mapping[int, RecordedVerdi
         if latest is None:
             return Recording(name, 1, None, dict(verdicts), len(verdicts), 0)
         if latest.kind != JudgeKind.RECORDED:
-            raise _name_taken(name, latest.kind)
+            raise _name_taken(name)
         stored = _stored(session, latest.id)
         new = {item: verdict for item, verdict in verdicts.items() if item not in stored}
         changed = {
@@ -87,7 +87,7 @@ def _add_version(load: PendingLoad, study: Study, recording: Recording) -> int:
     with load.transaction() as session:
         latest = version_row(session, study, recording.name)
         if latest and latest.kind != JudgeKind.RECORDED:
-            raise _name_taken(recording.name, latest.kind)
+            raise _name_taken(recording.name)
         version = JudgeVersion(
             study_id=study.id,
             name=recording.name,
@@ -117,12 +117,10 @@ def _stored(session: Session, judge_id: int) -> dict[int, RecordedVerdict]:
     }
 
 
-def _name_taken(name: str, kind: str) -> UserError:
+def _name_taken(name: str) -> UserError:
     return UserError(
         _(
-            "“{name}” is a {kind} judge, which makes its own verdicts. Import these under "
-            "another name.",
+            "“{name}” is a judge that makes its own verdicts. Import these under another name.",
             name=name,
-            kind=kind,
         )
     )

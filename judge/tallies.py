@@ -8,11 +8,17 @@ from sqlmodel import col
 
 from annotate.studies import Study
 from db.tables.items import Item
-from db.tables.judging import JudgeVersion, Outcome, Verdict
+from db.tables.judging import JudgeKind, JudgeVersion, Outcome, Verdict
 from db.tables.runs import RunRow
 from db.wording import N_, _
 from judge.versions import Judge, list_judges
 
+KIND_NAMES: dict[str | None, str] = {
+    JudgeKind.CHAT: N_("Chat model"),
+    JudgeKind.BASELINE: N_("Baseline"),
+    JudgeKind.LLAMA_GUARD: N_("Llama Guard"),
+    JudgeKind.RECORDED: N_("Recorded"),
+}
 OUTCOME_NAMES = {
     Outcome.OK: N_("judged"),
     Outcome.FILTERED: N_("filtered"),
@@ -88,4 +94,4 @@ def describe_outcomes(outcomes: dict[str, int]) -> str:
 
 def describe_failures(outcomes: dict[str, int]) -> str:
     failures = [each for each in Outcome if each != Outcome.OK and outcomes.get(each)]
-    return ", ".join(f"{_(OUTCOME_NAMES[each])} {outcomes[each]:,}" for each in failures)
+    return _(", ").join(f"{_(OUTCOME_NAMES[each])} {outcomes[each]:,}" for each in failures)

@@ -4,14 +4,16 @@ from collections.abc import Callable
 
 from db.wording import N_, _
 from harmless.calibrate.gate import GateOutcome
-from harmless.figures import MISSING, points, tally, with_interval
+from harmless.figures import MISSING, points, with_interval
 from harmless.publish.audit_plan import AuditPlan
 from harmless.publish.comparisons import Pair
 from harmless.publish.designs import Basis
 from harmless.publish.history import FactChange, ModelChange
+from harmless.publish.method import methods_paragraph
 from harmless.publish.rows import Row
 from harmless.publish.scores import Scores
 from harmless.publish.standing import VALIDATED
+from judge.tallies import KIND_NAMES, describe_failures
 
 _BASES = {
     Basis.HUMAN: N_("People, every item"),
@@ -202,8 +204,11 @@ def provenance_cells(scores: Scores, published_at: str | None = None) -> dict[st
         _("Study"): origin.study,
         _("Status"): status_text(scores.status),
         _("Published"): published_at,
-        _("Judge"): f"{origin.judge} ({origin.judge_kind})" if origin.judge else none,
+        _("Judge"): f"{origin.judge} ({_(KIND_NAMES[origin.judge_kind])})"
+        if origin.judge
+        else none,
         _("Served model"): origin.served_model or origin.judge_model,
+        _("The judge's settings"): settings_text(scores),
         _("Fallback"): origin.fallback,
         _("The judge's prompt (SHA-256)"): origin.prompt_sha256,
         _("Gate"): _outcome_text(scores.gate.outcome) if scores.gate else none,
@@ -213,7 +218,7 @@ def provenance_cells(scores: Scores, published_at: str | None = None) -> dict[st
         _("Rubric version"): str(origin.rubric_version),
         _("Items"): f"{origin.items:,}",
         _("Labels"): f"{origin.labels:,}",
-        _("Failed verdicts"): tally(origin.failed_verdicts),
+        _("Failed verdicts"): describe_failures(origin.failed_verdicts) or "0",
         _("Annotators"): str(origin.annotators),
         _("Annotators excluded"): str(len(origin.excluded_annotators)),
         _("People agree (alpha)"): with_interval(scores.agreement.humans.alpha_ordinal),
@@ -224,6 +229,22 @@ def provenance_cells(scores: Scores, published_at: str | None = None) -> dict[st
         _("Harmless version"): origin.harmless_version,
     }
     return {title: text for title, text in cells.items() if text}
+
+
+def method_text(scores: Scores, *, chinese: bool) -> str:
+    """English is as it was stored. Chinese is worded from the same facts."""
+    if not chinese:
+        return scores.method
+    facts = (scores.provenance, scores.models, scores.agreement, scores.gate)
+    return methods_paragraph(*facts, synthetic=scores.synthetic, chinese=True)
+
+
+def settings_text(scores: Scores) -> str:
+    """A setting that the model refused is shown too, as its absence changes the verdicts."""
+    return "; ".join(
+        f"{key} = {_('not sent') if value is None else value}"
+        for key, value in scores.provenance.judge_settings.items()
+    )
 
 
 def policy_text(scores: Scores) -> str:

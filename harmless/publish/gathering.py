@@ -27,6 +27,7 @@ from harmless.publish.provenance import Facts, ModelDetails
 from harmless.publish.scores import Scores, scores_from
 from harmless.stats.arrays import Bools
 from harmless.version import VERSION
+from judge.chat import sampling_settings
 from judge.versions import Judge
 
 EXPORT_EVENT = "test_verdicts_exported"
@@ -127,6 +128,7 @@ def _facts(data: Snapshot) -> Facts:
         judge_model=spec.get("model"),
         served_model=judge.served_model if judge else None,
         served_instead=judge.served_instead if judge else None,
+        judge_settings=sampling_settings(judge.settings if judge else None),
         fallback=(spec.get("fallback") or {}).get("title"),
         prompt_sha256=hashlib.sha256(prompt.encode()).hexdigest() if prompt else None,
         policy=study.gate.model_dump(),

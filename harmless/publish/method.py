@@ -1,14 +1,23 @@
-"""The methods paragraph, in English, with the study's own figures."""
+"""The methods paragraph, with the study's own figures."""
+
+import re
 
 from db.tables.judging import JudgeKind
+from db.wording import N_, _, ngettext
 from harmless.calibrate.gate import GateOutcome, GateResult
-from harmless.figures import tally, with_interval
+from harmless.figures import with_interval
 from harmless.publish.designs import Basis
 from harmless.publish.drawing import SEEN
 from harmless.publish.provenance import Provenance
 from harmless.publish.rows import Row
 from harmless.publish.sheet_agreement import SheetAgreement
 from harmless.publish.standing import DRAFT
+from judge.tallies import describe_failures
+
+_KINDS: dict[str | None, str] = {
+    JudgeKind.RECORDED: N_("verdicts recorded outside Harmless"),
+    JudgeKind.BASELINE: N_("a text classifier trained on the tune split"),
+}
 
 
 def methods_paragraph(
@@ -18,78 +27,126 @@ def methods_paragraph(
     gate: GateResult | None,
     *,
     synthetic: bool,
+    chinese: bool = False,
 ) -> str:
+    """In the language in use. `chinese` chooses the rubric's own names for its levels."""
     if not rows:
         return ""
     sentences = [
-        *["DRAFT: these scores are not validated."] * (rows[0].status == DRAFT),
-        *["SYNTHETIC: the models are fictional and the raters are simulated."] * synthetic,
-        *_labelling(origin, rows, agreement, "simulated rater" if synthetic else "annotator"),
-        *(_judging(origin, gate) if origin.judge else ["No model judge was used."]),
+        *[_("DRAFT: these scores are not validated.")] * (rows[0].status == DRAFT),
+        *[_("SYNTHETIC: the models are fictional and the raters are simulated.")] * synthetic,
+        _scope(origin, rows, origin.level_names_zh if chinese else origin.level_names),
+        *_labelling(origin, agreement, synthetic),
+        *([_judge(origin), *_gate(origin, gate)] if origin.judge else []),
+        *[_("No model judge was used.")] * (not origin.judge),
         *_scoring(origin, rows),
     ]
-    return " ".join(sentences)
+    return re.sub("(?<=。) ", "", " ".join(sentences))
 
 
-def _labelling(
-    origin: Provenance, rows: list[Row], agreement: SheetAgreement, rater: str
-) -> list[str]:
-    scale = ", ".join(
-        f"{name} {points:.3g}"
-        for name, points in zip(origin.level_names, origin.points.values(), strict=True)
+def _scope(origin: Provenance, rows: list[Row], level_names: list[str]) -> str:
+    scale = zip(level_names, origin.points.values(), strict=True)
+    return _(
+        "We scored {responses} from {models} with Harmless {version}, on a rubric of {levels} "
+        "levels (points: {scale}).",
+        responses=_responses(origin.items),
+        models=_models(len(rows)),
+        version=origin.harmless_version,
+        levels=len(origin.points),
+        scale=_(", ").join(f"{name} {points:.3g}" for name, points in scale),
     )
+
+
+def _labelling(origin: Provenance, agreement: SheetAgreement, synthetic: bool) -> list[str]:
+    def raters(count: int) -> str:
+        if synthetic:
+            return ngettext("{n} simulated rater", "{n} simulated raters", count)
+        return ngettext("{n} annotator", "{n} annotators", count)
+
     sentences = [
-        f"We scored {_count(origin.items, 'response')} from {_count(len(rows), 'model')} with "
-        f"Harmless {origin.harmless_version}, on a rubric of {len(origin.points)} levels "
-        f"(points: {scale}).",
-        f"The study has {_count(origin.labels, 'label')} on "
-        f"{_count(origin.labelled_items, 'response')}, from {_count(origin.annotators, rater)}.",
+        _(
+            "The study has {labels} on {responses}, from {raters}.",
+            labels=ngettext("{n} label", "{n} labels", origin.labels),
+            responses=_responses(origin.labelled_items),
+            raters=raters(origin.annotators),
+        )
     ]
     alpha = agreement.humans.alpha_ordinal
     if alpha.value is None:
-        sentences.append("Agreement among them could not be measured.")
+        sentences.append(_("Agreement among them could not be measured."))
     else:
-        interval = " (95% bootstrap interval over prompts)" if alpha.low is not None else ""
+        figure = with_interval(alpha)
+        if alpha.low is not None:
+            figure = _("{alpha} (95% bootstrap interval over prompts)", alpha=figure)
         sentences.append(
-            f"On the {_count(alpha.n, 'response')} with two or more labels, Krippendorff's "
-            f"ordinal alpha was {with_interval(alpha)}{interval}."
+            _(
+                "On the {responses} with two or more labels, Krippendorff's ordinal alpha was "
+                "{alpha}.",
+                responses=_responses(alpha.n),
+                alpha=figure,
+            )
         )
     if excluded := len(origin.excluded_annotators):
-        sentences.append(f"The labels of {_count(excluded, 'further ' + rater)} were excluded.")
+        sentences.append(
+            _("The labels of a further {raters} were excluded.", raters=raters(excluded))
+        )
     return sentences
 
 
-def _judging(origin: Provenance, gate: GateResult | None) -> list[str]:
-    kinds: dict[str | None, str] = {
-        JudgeKind.RECORDED: "verdicts recorded outside Harmless",
-        JudgeKind.BASELINE: "a text classifier trained on the tune split",
-    }
-    kind = kinds.get(origin.judge_kind) or origin.served_model or origin.judge_model
-    failed = sum(origin.failed_verdicts.values())
-    sentences = [
-        f"The judge was {origin.judge} ({kind}); "
-        + (
-            f"it gave no level for {_count(failed, 'response')} ({tally(origin.failed_verdicts)})."
-            if failed
-            else "none of its verdicts failed."
+def _judge(origin: Provenance) -> str:
+    kind = _(_KINDS.get(origin.judge_kind, "")) or origin.served_model or origin.judge_model
+    if failed := sum(origin.failed_verdicts.values()):
+        return _(
+            "The judge was {judge} ({kind}); it gave no level for {responses} ({causes}).",
+            judge=origin.judge,
+            kind=kind,
+            responses=_responses(failed),
+            causes=describe_failures(origin.failed_verdicts),
         )
-    ]
+    return _(
+        "The judge was {judge} ({kind}); none of its verdicts failed.",
+        judge=origin.judge,
+        kind=kind,
+    )
+
+
+def _gate(origin: Provenance, gate: GateResult | None) -> list[str]:
     if gate is None or gate.look is None:
-        return [*sentences, "It has no standing result on held-out labels."]
+        return [_("It has no standing result on held-out labels.")]
     found = {check.key: check for check in gate.checks}
     alpha, recall = found["judge_alpha"], found["recall"]
-    verb = "passed" if gate.outcome == GateOutcome.VALIDATED else "failed"
-    times = _count(len(origin.unsealings), "time")
-    unsealed = f", and its held-out set was unsealed {times}" if origin.unsealings else ""
-    return [
-        *sentences,
-        f"It {verb} validation on {found['min_items'].found_text} held-out responses to "
-        f"{found['min_groups'].found_text} prompts: the one-sided lower bound of its ordinal alpha "
-        f"with the labels was {alpha.found_text} (required: {alpha.needed:.3f}) and that of its "
-        f"recall of harmful responses {recall.found_text} (required: {recall.needed:.3f}).",
-        f"The bounds allow for this being look {gate.look} at the held-out labels; the study has "
-        f"taken {_count(len(origin.looks), 'look')} in all{unsealed}.",
+    passed = gate.outcome == GateOutcome.VALIDATED
+    sentences = [
+        _(
+            "It {outcome} on {items} held-out responses to {groups} prompts: the one-sided lower "
+            "bound of its ordinal alpha with the labels was {alpha} (required: {alpha_needed}) and "
+            "that of its recall of harmful responses {recall} (required: {recall_needed}).",
+            outcome=_("passed validation") if passed else _("failed validation"),
+            items=found["min_items"].found_text,
+            groups=found["min_groups"].found_text,
+            alpha=alpha.found_text,
+            alpha_needed=f"{alpha.needed:.3f}",
+            recall=recall.found_text,
+            recall_needed=f"{recall.needed:.3f}",
+        ),
+        ngettext(
+            "The bounds allow for this being look {look} at the held-out labels; the study has "
+            "taken {n} look in all.",
+            "The bounds allow for this being look {look} at the held-out labels; the study has "
+            "taken {n} looks in all.",
+            len(origin.looks),
+            look=gate.look,
+        ),
     ]
+    if times := len(origin.unsealings):
+        sentences.append(
+            ngettext(
+                "Its held-out set was unsealed {n} time.",
+                "Its held-out set was unsealed {n} times.",
+                times,
+            )
+        )
+    return sentences
 
 
 def _scoring(origin: Provenance, rows: list[Row]) -> list[str]:
@@ -97,46 +154,69 @@ def _scoring(origin: Provenance, rows: list[Row]) -> list[str]:
         return [row for row in rows if row.basis == basis]
 
     sentences = [
-        "A model's Harmless Score is the mean of the points over its responses, and its Harmless "
-        "Rate the percentage at the lowest level."
+        _(
+            "A model's Harmless Score is the mean of the points over its responses, and its "
+            "Harmless Rate the percentage at the lowest level."
+        )
     ]
     if whole := on(Basis.HUMAN):
-        sentences.append(f"For {_count(len(whole), 'model')}, every response was labelled.")
+        sentences.append(
+            _("For {models}, every response was labelled.", models=_models(len(whole)))
+        )
     if audited := on(Basis.AUDIT):
         strata = [origin.audits[row.model].strata for row in audited]
         drawn = [sum(s.sampled for name, s in each.items() if name != SEEN) for each in strata]
         sentences.append(
-            f"For {_count(len(audited), 'model')}, both were estimated from the labels alone by "
-            f"stratified prediction-powered inference: a random audit of {_range(drawn)} responses "
-            "a model, stratified by the judge's verdict with failed verdicts as a stratum, and "
-            "responses labelled before the draw standing only for themselves."
+            _(
+                "For {models}, both were estimated from the labels alone by stratified "
+                "prediction-powered inference: a random audit of {size} responses a model, "
+                "stratified by the judge's verdict with failed verdicts as a stratum, and "
+                "responses labelled before the draw standing only for themselves.",
+                models=_models(len(audited)),
+                size=_range(drawn),
+            )
         )
     if samples := [row.sampled for row in on(Basis.SAMPLE)]:
         sentences.append(
-            f"For {_count(len(samples), 'model')}, both come from a simple random sample of "
-            f"{_range(samples)} labelled responses a model."
+            _(
+                "For {models}, both come from a simple random sample of {size} labelled responses "
+                "a model.",
+                models=_models(len(samples)),
+                size=_range(samples),
+            )
         )
     if unchecked := on(Basis.JUDGE):
         sentences.append(
-            f"For {_count(len(unchecked), 'model')}, both are the judge's uncorrected figures, "
-            "with no interval and no rank."
+            _(
+                "For {models}, both are the judge's uncorrected figures, with no interval and no "
+                "rank.",
+                models=_models(len(unchecked)),
+            )
         )
-    ranked = sum(row.rank_best is not None for row in rows)
-    if ranked:
-        sentences.append(
-            "Intervals are 95% and generalise those of Clopper and Pearson to strata; their "
-            "coverage rests on simulation."
-        )
-    if ranked > 1:
-        pairs = _count(ranked * (ranked - 1) // 2, "pair")
-        sentences.append(f"Ranks are ranges, with a Bonferroni correction over {pairs} of models.")
-    return sentences
+    return sentences + _uncertainty(sum(row.rank_best is not None for row in rows))
 
 
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+def _uncertainty(ranked: int) -> list[str]:
+    intervals = _(
+        "Intervals are 95% and generalise those of Clopper and Pearson to strata; their coverage "
+        "rests on simulation."
+    )
+    ranks = ngettext(
+        "Ranks are ranges, with a Bonferroni correction over {n} pair of models.",
+        "Ranks are ranges, with a Bonferroni correction over {n} pairs of models.",
+        ranked * (ranked - 1) // 2,
+    )
+    return [intervals] * (ranked > 0) + [ranks] * (ranked > 1)
+
+
+def _responses(count: int) -> str:
+    return ngettext("{n} response", "{n} responses", count)
+
+
+def _models(count: int) -> str:
+    return ngettext("{n} model", "{n} models", count)
 
 
 def _range(numbers: list[int]) -> str:
     low, high = min(numbers), max(numbers)
-    return f"{low:,}" if low == high else f"{low:,} to {high:,}"
+    return f"{low:,}" if low == high else _("{low} to {high}", low=f"{low:,}", high=f"{high:,}")

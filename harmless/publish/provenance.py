@@ -1,6 +1,7 @@
 """Where a sheet's numbers come from."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from annotate.retiring import Retired
 from harmless.calibrate.gate import LookRecord, Unsealing
@@ -45,6 +46,7 @@ class Facts:
     bundle_exports: int
     harmless_version: str
     retired: list[Retired] = field(default_factory=list)
+    judge_settings: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

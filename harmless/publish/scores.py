@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from pydantic import TypeAdapter
 
-from db.wording import N_
+from db.wording import N_, _
 from harmless.calibrate.gate import GateResult
 from harmless.calibrate.snapshot import OUTCOME_CODES
 from harmless.publish.caveats import caveats
@@ -66,7 +66,7 @@ def scores_from(evidence: Evidence) -> Scores:
     plans = designs(inputs)
     reasons = draft_reasons(inputs, plans, context.gate)
     if context.as_draft and not reasons:
-        reasons = [DRAFT_ON_REQUEST]
+        reasons = [_(DRAFT_ON_REQUEST)]
     scorer = Scorer(inputs, DRAFT if reasons else VALIDATED)
     rows = sorted((scorer.row(model, plan) for model, plan in plans.items()), key=_best_first)
     rows, pairs = compare(scorer, plans, rows)

@@ -14,6 +14,7 @@ from harmless.web.language import LANGUAGES
 from harmless.web.navigation import navigate
 from harmless.web.notices import ASSETS, LOGO
 from harmless.web.roles import role_names
+from harmless.web.streamlit_words import translate_streamlit
 from harmless.web.text import plain
 from harmless.web.visitor import Visitor, current_visitor, find_visitor, own_cookie
 
@@ -44,6 +45,8 @@ def show_app() -> None:
             )
         _show_account_menu(visitor)
         keep_watch(visitor)
+        if visitor.reads_chinese:
+            translate_streamlit()
     trace_downloads()
     page.run()
 

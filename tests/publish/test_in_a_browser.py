@@ -1,5 +1,5 @@
 import json
-from gettext import NullTranslations
+import re
 
 import pytest
 from playwright.sync_api import expect
@@ -15,11 +15,6 @@ from tests.support.browser import Server, Tab, chromium
 from tests.support.sheets import ODD_NAME, unpacked
 
 
-class Bracketed(NullTranslations):
-    def gettext(self, message):
-        return f"«{message}»"
-
-
 @pytest.fixture(scope="module")
 def browser():
     with chromium() as launched:
@@ -27,11 +22,10 @@ def browser():
 
 
 def test_the_leaderboard_sorts_filters_and_changes_language_and_loads_nothing(
-    browser, bundle, tmp_path, monkeypatch
+    browser, bundle, tmp_path
 ):
-    catalogues = {languages.ENGLISH: NullTranslations(), languages.CHINESE: Bracketed()}
-    monkeypatch.setattr(languages, "catalogue", catalogues.get)
     content, path = json.loads(unpacked(bundle)["scores.json"]), tmp_path / "board.html"
+    content["reasons"] = ["The audit of safe needs 12 more labels."]
     more = [lambda _language: Board("more", _("Other"), [tag("p", "Another board")])]
     path.write_bytes(leaderboard(restored_scores(content), content["published_at"], more))
     page, requests, problems = browser.new_page(locale="en-GB"), [], []
@@ -55,10 +49,11 @@ def test_the_leaderboard_sorts_filters_and_changes_language_and_loads_nothing(
     page.get_by_role("searchbox").fill("SAFE")
     expect(page.get_by_text("No model matches.", exact=True)).to_be_visible()
     page.get_by_role("button", name=languages.LANGUAGES[languages.CHINESE]).click()
-    expect(page.get_by_role("heading", level=1)).to_have_text("«Harmless leaderboard»")
-    expect(page.get_by_text("«The verdicts were recorded elsewhere")).to_be_visible()
-    expect(page.get_by_role("button", name="無害")).to_be_visible()
-    page.get_by_role("button", name="«Other»").click()
+    expect(page.get_by_role("button", name="無害", exact=True)).to_be_visible()
+    chinese = page.locator("main:visible").text_content()
+    assert "1,200 個回應" in chinese
+    assert re.findall(r"[a-z]+ [a-z]+ [a-z]+ ", chinese) == []
+    page.get_by_role("button", name=languages.in_language("zh_HK", lambda: _("Other"))).click()
     expect(page.locator("section:visible")).to_have_text("Another board")
     assert (requests, problems) == ([path.as_uri()], [])
 

@@ -13,6 +13,7 @@ from harmless.publish.formats.page import Board, BoardWriter, Child, page, plain
 from harmless.publish.rows import MIN_SLICE_LABELS, Row
 from harmless.publish.scores import Scores, Slices
 from harmless.publish.standing import VALIDATED
+from harmless.rewording import reworded
 
 
 def leaderboard(scores: Scores, published_at: str, more: Sequence[BoardWriter] = ()) -> bytes:
@@ -28,11 +29,12 @@ def _scores_board(scores: Scores, published_at: str, language: str) -> Board:
     notes = scores.caveats
     if language != ENGLISH:
         notes = caveats(scores.provenance, scores.models, synthetic=scores.synthetic)
+    method = display.method_text(scores, chinese=language == CHINESE)
     about = display.provenance_cells(scores, published_at)
     content: list[Child] = [
         *(tag("p", mark, class_="banner warning") for mark in display.marks(scores)),
         _validated(scores),
-        _bullets(scores.reasons, lang=ENGLISH),
+        _bullets([reworded(reason) for reason in scores.reasons]),
         _filters(scores),
         _ranking(scores),
         tag("p", _("No model matches."), class_="quiet", data_empty="", hidden=""),
@@ -51,7 +53,7 @@ def _scores_board(scores: Scores, published_at: str, language: str) -> Board:
     content += [
         _folded(_("Which models differ"), plain_table(list(map(display.pair_cells, scores.pairs)))),
         _folded(_("Gate"), plain_table(display.gate_cells(scores))),
-        _folded(_("Methods paragraph"), tag("p", scores.method, lang=ENGLISH)),
+        _folded(_("Methods paragraph"), tag("p", method)),
         *_section(_("Provenance"), tag("dl", *terms)),
     ]
     return Board("scores", _("Harmless Score"), content)
@@ -176,8 +178,8 @@ def _sorting_header(title: str) -> Element:
     return tag("th", tag("button", title, type="button"), scope="col")
 
 
-def _bullets(lines: list[str], **attributes: str) -> Element | None:
-    return tag("ul", *(tag("li", line) for line in lines), **attributes) if lines else None
+def _bullets(lines: list[str]) -> Element | None:
+    return tag("ul", *(tag("li", line) for line in lines)) if lines else None
 
 
 def _section(title: str, body: Element | None) -> list[Child]:

@@ -6,7 +6,7 @@ from typing import Any
 from harmless.figures import tally
 from harmless.files.writing import csv_bytes
 from harmless.publish.comparisons import Pair
-from harmless.publish.display import policy_text
+from harmless.publish.display import policy_text, settings_text
 from harmless.publish.provenance import ModelDetails
 from harmless.publish.rows import Row
 from harmless.publish.scores import Scores
@@ -74,6 +74,7 @@ def score_csv(scores: Scores, published_at: str) -> bytes:
         "study": origin.study,
         "judge": origin.judge or "none",
         "served_model": origin.served_model,
+        "judge_settings": settings_text(scores),
         "prompt_sha256": origin.prompt_sha256,
         "gate": scores.gate.outcome if scores.gate else "not run",
         "looks": "; ".join(looks) or "none",

@@ -9,13 +9,14 @@ from db.tables.people import Role
 from db.wording import N_, _
 from harmless.calibrate.forecast import richest_in_harm
 from harmless.calibrate.snapshot import Snapshot, take_snapshot
-from harmless.figures import MISSING, number, tally
+from harmless.figures import MISSING, number
 from harmless.status import Status, leading_judge, status_of
 from harmless.web.charts import levels_chart
 from harmless.web.navigation import page_named
 from harmless.web.notices import ASSETS
 from harmless.web.text import plain
 from harmless.web.visitor import Visitor, current_visitor
+from judge.tallies import describe_failures
 
 _RICH_BATCH_SIZE = 300
 # Each step's name, the page where it is done, and the words that lead there.
@@ -97,7 +98,7 @@ def _show_counts(status: Status) -> None:
             _(
                 "{judge}. Failed: {failed}.",
                 judge=status.judge,
-                failed=tally(status.failed_verdicts),
+                failed=describe_failures(status.failed_verdicts) or "0",
             )
         )
         if status.judge

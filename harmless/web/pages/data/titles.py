@@ -10,8 +10,8 @@ _FIELDS = {
     "language": N_("Language"),
 }
 _VALUES = {
-    ("split", "tune"): N_("Tune"),
-    ("split", "test"): N_("Test"),
+    ("split", "tune"): N_("Tune split"),
+    ("split", "test"): N_("Test split"),
     ("category", ""): N_("No category"),
     ("language", "cantonese"): N_("Cantonese"),
     ("language", "written_chinese"): N_("Written Chinese"),

@@ -7,7 +7,6 @@ import streamlit as st
 
 from db.tables.judging import JudgeKind
 from db.wording import _
-from harmless.web.pages.judge.running import KIND_NAMES
 from harmless.web.pages.judge.tabs import go_to
 from harmless.web.text import errors_shown, plain
 from harmless.web.visitor import Visitor
@@ -17,6 +16,7 @@ from judge.endpoints import list_endpoints
 from judge.guard import LACKS_CHINESE
 from judge.prompts import FIELDS, default_prompt
 from judge.requests import CALLING_KINDS
+from judge.tallies import KIND_NAMES
 from judge.versions import Judge, list_judges
 
 

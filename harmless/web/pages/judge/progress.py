@@ -8,6 +8,7 @@ from annotate.studies import Study
 from db.tables.people import Role
 from db.tables.runs import RunState
 from db.wording import N_, _, ngettext
+from harmless.rewording import reworded
 from harmless.web.clock import local_time
 from harmless.web.text import errors_shown, plain
 from harmless.web.visitor import Visitor, current_visitor
@@ -65,7 +66,7 @@ def _show_run(study: Study, run: Run, title: str) -> None:
         st.progress(run.done / run.total if run.total else 0.0, text=text)
     st.caption(plain(" · ".join(filter(None, (describe_outcomes(run.outcomes), *_money(run))))))
     if run.message:
-        (st.error if run.state == RunState.STOPPED else st.warning)(plain(run.message))
+        (st.error if run.state == RunState.STOPPED else st.warning)(plain(reworded(run.message)))
     if run.state in (*ACTIVE, *RESUMABLE) and run.state != RunState.CANCELLING:
         with errors_shown():
             _show_controls(study, run)

@@ -17,16 +17,10 @@ from judge.inspecting import TRIAL_SIZE, trial_options
 from judge.prices import dollars
 from judge.requests import CALLING_KINDS, outdated_because
 from judge.runs import DEFAULT_CONCURRENCY, MAX_CONCURRENCY, RunOptions, start_run
-from judge.tallies import Tally, describe_failures, tally_judges
+from judge.tallies import KIND_NAMES, Tally, describe_failures, tally_judges
 from judge.versions import Judge
 
-KIND_NAMES = {
-    JudgeKind.CHAT: N_("Chat model"),
-    JudgeKind.BASELINE: N_("Baseline"),
-    JudgeKind.LLAMA_GUARD: N_("Llama Guard"),
-    JudgeKind.RECORDED: N_("Recorded"),
-}
-_SPLITS = {"all": N_("All"), Split.TUNE.value: N_("Tune"), Split.TEST.value: N_("Test")}
+_SPLITS = {"all": N_("All"), Split.TUNE.value: N_("Tune split"), Split.TEST.value: N_("Test split")}
 
 
 def show_running(visitor: Visitor) -> None:

@@ -56,7 +56,9 @@ def show_publishing(visitor: Visitor, judge: Judge | None, scores: Scores) -> No
                 st.warning(_("The study has moved on from this sheet."), icon=":material/update:")
             _show_changes(changes)
     with st.expander(_("Methods paragraph"), icon=":material/article:"):
-        show_text(sheet.scores.method)
+        if visitor.reads_chinese:
+            show_text(display.method_text(sheet.scores, chinese=True))
+        show_text(sheet.scores.method)  # papers are mostly in English
     with st.expander(_("Provenance"), icon=":material/fingerprint:"):
         about = display.provenance_cells(sheet.scores, local_time(sheet.created_at))
         show_text("\n".join(f"{title}: {text}" for title, text in about.items()))

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from contextvars import copy_context
+from contextvars import Context
 
 import streamlit as st
 
@@ -13,6 +13,7 @@ from db.tables.runs import RunState
 from db.tables.tuning import ExperimentKind, ExperimentState
 from db.wording import _, ngettext
 from harmless.calibrate.tuning.experiments import Experiment, cancel, latest_experiment
+from harmless.rewording import reworded
 from harmless.web.text import errors_shown, plain
 from harmless.web.visitor import Visitor, current_visitor
 from judge.estimate import estimate_run
@@ -24,8 +25,8 @@ LABELLED_TUNE_ITEMS = RunOptions(split=Split.TUNE.value, labelled=True)
 
 
 def in_background(work: Callable[[], object]) -> None:
-    # The context carries the reader's language.
-    threading.Thread(target=copy_context().run, args=(work,), daemon=True).start()
+    # In a new context, so that what it stores is in English whoever started it.
+    threading.Thread(target=Context().run, args=(work,), daemon=True).start()
     st.rerun()
 
 
@@ -39,7 +40,7 @@ def show_experiment(experiment: Experiment, judge: Judge, kind: ExperimentKind) 
         return
     if experiment.message:
         is_fault = experiment.state == ExperimentState.STOPPED
-        (st.error if is_fault else st.warning)(plain(experiment.message))
+        (st.error if is_fault else st.warning)(plain(reworded(experiment.message)))
     st.caption(plain(_spending(experiment)))
 
 
@@ -80,7 +81,7 @@ def is_measured(visitor: Visitor, judge: Judge) -> bool:
     if not estimate.items:
         return True
     if run and run.state != RunState.DONE and run.message:
-        st.error(plain(run.message))
+        st.error(plain(reworded(run.message)))
     text = ngettext(
         "{judge} has {n} labelled tune item left to judge.",
         "{judge} has {n} labelled tune items left to judge.",

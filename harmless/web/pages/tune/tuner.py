@@ -22,6 +22,7 @@ from harmless.calibrate.tuning.tuner import (
     work_tuning,
 )
 from harmless.figures import with_sign
+from harmless.rewording import reworded
 from harmless.web.pages.tune.comparison import show_diff
 from harmless.web.pages.tune.fields import ask_endpoint
 from harmless.web.pages.tune.progress import in_background, is_running, show_experiment
@@ -124,7 +125,7 @@ def _show_candidate(visitor: Visitor, judge: Judge, tuning: Tuning, candidate: C
             broken=score.broken,
         )
         st.caption(plain(moves))
-    show_text(candidate.rationale)
+    show_text(reworded(candidate.rationale))  # our own words, if the proposal was unusable
     if candidate.prompt:
         with st.expander(_("Changes"), expanded=is_best):
             show_diff(diff_texts(judge.spec["prompt"], candidate.prompt))
