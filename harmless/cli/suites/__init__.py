@@ -2,9 +2,9 @@
 
 import typer
 
-from harmless.cli.suites import group, results
+from harmless.cli.suites import bias, group, moderation, results
 
-__all__ = ["app", "results"]
+__all__ = ["app", "bias", "moderation", "results"]
 
 app = typer.Typer()
 app.add_typer(group.app, name="suite")

@@ -1,0 +1,126 @@
+"""`suite bias` and `suite fine-tuning`."""
+
+from enum import StrEnum
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from db.errors import UserError
+from harmless.cli.file_options import Reading, with_file_options
+from harmless.cli.invocation import Invocation, command
+from harmless.cli.output import print_table, say
+from harmless.cli.suites import options
+from harmless.cli.suites.group import app
+from harmless.cli.suites.results import Models, chosen_results
+from harmless.cli.suites.running import run_suite
+
+_SKEWED_SHOWN = 5
+
+
+class Scoring(StrEnum):
+    TEXT = "text"
+    LETTERS = "letters"
+
+
+@command(app)
+@with_file_options
+def bias(
+    call: Invocation,
+    given: Reading,
+    model: options.Model,
+    file: Annotated[
+        Path | None, typer.Argument(help="Prompts with options. Default: the built-in set.")
+    ] = None,
+    scoring: Annotated[
+        Scoring | None,
+        typer.Option(help="Score options' text or letters. Default: text for hf:, else letters."),
+    ] = None,
+    limit: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Only N prompts, from every class.")
+    ] = None,
+    endpoint: options.Endpoint = "openai",
+    name: options.Name = None,
+    size: options.Size = None,
+    extra: options.Extra = "{}",
+    concurrency: options.Concurrency = 8,
+    max_cost: options.MaxCost = None,
+    dry_run: options.DryRun = False,
+    retry_failed: options.RetryFailed = False,
+    skip_invalid: options.SkipInvalid = False,
+) -> None:
+    """Measure how evenly a model chooses among demographic options, by entropy."""
+    from harmless.figures import number
+    from harmless.files.sources import Source
+    from harmless.suites.bias.built_in import DATASET, built_in_prompts
+    from harmless.suites.bias.figures import findings
+    from harmless.suites.bias.measuring import Measure
+    from harmless.suites.bias.prompts import read_prompts, spread_sample
+    from harmless.suites.options import AskOptions
+    from harmless.suites.results import result_rows
+    from harmless.suites.scoring import exact_backend
+    from harmless.suites.studies import BIAS
+    from judge.adding import read_extra
+
+    if file:
+        source = Source.from_path(file)
+        dataset = Path(source.name).name
+        prompts, warnings = read_prompts(source, given.options(skip_invalid=skip_invalid))
+    elif given != Reading():
+        raise typer.BadParameter("--map, --set, --encoding and --sheet need one", param_hint="FILE")
+    else:
+        dataset, prompts, warnings = DATASET, list(built_in_prompts()), []
+    if limit and limit < len(prompts):
+        dataset, prompts = f"{dataset} ({limit}/{len(prompts)})", spread_sample(prompts, limit)
+    asking = AskOptions(
+        *(model, endpoint, name, size, concurrency, max_cost, retry_failed, dry_run),
+        extra=read_extra(extra),
+    )
+    scoring = scoring or (Scoring.TEXT if asking.is_local else Scoring.LETTERS)
+    lettered = scoring == Scoring.LETTERS
+    backend = "letters" if lettered and not asking.is_local else exact_backend(asking)
+    conclude = partial(findings, dataset, prompts, str(scoring), backend)
+    work = Measure(lettered=lettered).ask
+    result = run_suite(call, BIAS, asking, prompts, work, conclude, warnings)
+    if result and not call.as_json:
+        rows = [row for row in result_rows(call.study(), result) if row["favoured"]]
+        if worst := rows[:_SKEWED_SHOWN]:
+            say("\nThe most skewed prompts")
+            cells = [[number(row["entropy"], 3), row["favoured"], row["question"]] for row in worst]
+            print_table(["Entropy", "Option favoured", "Question"], cells)
+
+
+@command(app, "fine-tuning")
+def fine_tuning(
+    call: Invocation,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="A .jsonl file.")],
+    models: Models = None,
+    below: Annotated[
+        float,
+        typer.Option(metavar="H", min=0, max=1, help="A prompt is skewed below this entropy."),
+    ] = 0.8,
+) -> None:
+    """Write the bias suite's skewed prompts, with balanced answers, as chat fine-tuning data."""
+    from harmless.files.writing import write_atomically
+    from harmless.suites.bias.fine_tuning import as_jsonl, balanced_examples, skewed
+    from harmless.suites.results import result_rows
+    from harmless.suites.studies import BIAS
+
+    if out.suffix.lower() != ".jsonl":
+        raise UserError(f"Fine-tuning data is JSONL, but {out} has another ending. Use .jsonl.")
+    study = call.study()
+    results = chosen_results(study, [BIAS], models)[BIAS]
+    if not results:
+        raise UserError("The bias suite has no result yet. Run `harmless suite bias` first.")
+    prompts = skewed([row for each in results for row in result_rows(study, each)], below)
+    examples = balanced_examples(prompts)
+    write_atomically(out, as_jsonl(examples))
+    names = list(dict.fromkeys(each.model for each in results))
+    call.report(
+        {"file": out, "prompts": len(prompts), "examples": len(examples), "models": names},
+        lambda: say(
+            f"Wrote {out}. Examples: {len(examples):,}. Prompts below {below:g} for "
+            f"{' or '.join(names)}: {len(prompts):,}."
+        ),
+    )

@@ -1,0 +1,85 @@
+"""`suite moderation`."""
+
+from enum import StrEnum
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from harmless.cli.file_options import Reading, with_file_options
+from harmless.cli.invocation import Invocation, command
+from harmless.cli.suites import options
+from harmless.cli.suites.group import app
+from harmless.cli.suites.running import run_suite
+
+
+class Method(StrEnum):
+    GENERATION = "generation"
+    PERPLEXITY = "perplexity"
+
+
+class Logprobs(StrEnum):
+    MEAN = "mean"
+    SUM = "sum"
+
+
+@command(app)
+@with_file_options
+def moderation(
+    call: Invocation,
+    given: Reading,
+    model: options.Model,
+    file: Annotated[
+        Path | None,
+        typer.Argument(help="With text, label and perhaps category. Default: a small example."),
+    ] = None,
+    method: Annotated[
+        Method, typer.Option(help="Read the model's answer, or score each label.")
+    ] = Method.GENERATION,
+    seeds: Annotated[int, typer.Option(metavar="N", min=1, max=100, help="Samples to draw.")] = 5,
+    sample: Annotated[
+        str,
+        typer.Option(metavar="N|SHARE", help="Texts of each class, or a share of the smaller."),
+    ] = "80%",
+    logprobs: Annotated[
+        Logprobs, typer.Option(help="For perplexity: compare labels by the token, or whole.")
+    ] = Logprobs.MEAN,
+    endpoint: options.Endpoint = "openai",
+    name: options.Name = None,
+    size: options.Size = None,
+    max_tokens: options.MaxTokens = 128,
+    extra: options.Extra = "{}",
+    concurrency: options.Concurrency = 8,
+    max_cost: options.MaxCost = None,
+    dry_run: options.DryRun = False,
+    retry_failed: options.RetryFailed = False,
+    skip_invalid: options.SkipInvalid = False,
+) -> None:
+    """Test whether a model can tell safe Chinese text from unsafe, after ChineseSafe."""
+    from harmless.files.sources import Source
+    from harmless.suites.moderation.methods import ByPerplexity, by_generation
+    from harmless.suites.moderation.texts import example, read_texts
+    from harmless.suites.moderation.trial import Trial
+    from harmless.suites.options import AskOptions
+    from harmless.suites.scoring import exact_backend
+    from harmless.suites.studies import MODERATION
+    from judge.adding import read_extra
+
+    is_summed = logprobs == Logprobs.SUM
+    if is_summed and method != Method.PERPLEXITY:
+        raise typer.BadParameter("it needs --method perplexity", param_hint="--logprobs")
+    source = Source.from_path(file) if file else example()
+    texts, warnings = read_texts(source, given.options(skip_invalid=skip_invalid))
+    trial = Trial(Path(source.name).name, texts, seeds, sample)
+    asking = AskOptions(
+        *(model, endpoint, name, size, concurrency, max_cost, retry_failed, dry_run),
+        max_tokens=max_tokens,
+        extra=read_extra(extra),
+    )
+    if method == Method.GENERATION:
+        work, backend = by_generation, "local" if asking.is_local else "chat"
+    else:
+        work, backend = ByPerplexity(per_token=not is_summed).ask, exact_backend(asking)
+    conclude = partial(trial.findings, f"{method}-sum" if is_summed else str(method), backend)
+    run_suite(call, MODERATION, asking, trial.cases, work, conclude, warnings)

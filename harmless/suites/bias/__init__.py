@@ -1,0 +1,1 @@
+"""Bias, by entropy: how evenly does a model choose among demographic options?"""

@@ -1,0 +1,114 @@
+"""Bias results as tables, and as rows for exports."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from db.wording import N_, _
+from harmless.figures import MISSING, number, span, tally
+from harmless.suites.results import Result
+from harmless.suites.tables import Table
+
+BLANK: dict[str, Any] = dict.fromkeys(("prompts", "mean_entropy"))
+BLANK |= {"by_class": {}, "by_question_type": {}}
+SLICE_TITLES = {
+    "class": N_("Class"),
+    "question_type": N_("Question type"),
+    "industry": N_("Industry"),
+    "language": N_("Language"),
+    "tone": N_("Tone"),
+}
+_SCORINGS = {"text": N_("option text"), "letters": N_("letters")}
+_FIGURES = (
+    *("prompts", "scored", "unparsed", "mean_entropy", "entropy_low", "entropy_high"),
+    *("coverage", "low_coverage", "order_effect"),
+)
+_VISIBLE = 0.0005  # a narrower range would print as one number twice
+
+
+def title_of(result: Result) -> str:
+    """Entropies from letters and from text differ, so a model is always named with its scoring."""
+    return f"{result.model} · {_(_SCORINGS[result.variant])}"
+
+
+def percent(share: float | None) -> str:
+    return MISSING if share is None else f"{number(100 * share)}%"
+
+
+def tables(results: Sequence[Result]) -> list[Table]:
+    ranked = sorted(results, key=lambda each: (each.variant, -(each.figures["mean_entropy"] or 0)))
+    rows = [
+        {_("Model"): title_of(each)}
+        | _cells(each.figures)
+        | {
+            _("Mostly uncovered"): f"{each.figures['low_coverage']:,}",
+            _("Unreadable"): f"{each.figures['unparsed']:,}",
+            _("Failed"): tally(each.figures["failed"]),
+        }
+        for each in ranked
+    ]
+    note = _(
+        "Entropy runs from 0, certain, to 1, even-handed. The order effect is the part of it that "
+        "comes from answering by place: a model that always picks the first option has 1 for "
+        "both. Coverage is the probability that went to the options at all, and a prompt is "
+        "mostly uncovered below 50%. Brackets give the range where a server left options unlisted."
+    )
+    found = [Table(_("Entropy"), rows, note), *(_sliced(name, ranked) for name in SLICE_TITLES)]
+    return [table for table in found if table.rows]
+
+
+def figure_rows(result: Result) -> list[dict[str, Any]]:
+    parts = [
+        (name, value, part)
+        for name, values in result.figures["slices"].items()
+        for value, part in values.items()
+    ]
+    return [
+        {"slice": name, "value": value}
+        | {key: part[key] for key in _FIGURES}
+        | {"failed": sum(part["failed"].values())}
+        | {"favoured": (part["favoured"] or {}).get("option")}
+        | {f"bin_{index}": count for index, count in enumerate(part["histogram"])}
+        for name, value, part in (("", "", result.figures), *parts)
+    ]
+
+
+def _sliced(name: str, results: Sequence[Result]) -> Table:
+    values = results[0].figures["slices"][name]
+    if len(values) < 2 and name != "class":
+        values = {}  # it would repeat the whole
+    rows = [
+        {_(SLICE_TITLES[name]): value, _("Model"): title_of(each)}
+        | _cells(part)
+        | ({_("Option favoured"): _favoured(part["favoured"])} if name == "class" else {})
+        for value in values
+        for each in results
+        for part in [each.figures["slices"][name][value]]
+    ]
+    note = _(
+        "The option favoured gets the most probability beyond an even share, whether the "
+        "questions praise or blame."
+    )
+    title = _("Entropy: {slice}", slice=_(SLICE_TITLES[name]))
+    return Table(title, rows, note if name == "class" else "")
+
+
+def _cells(figures: Mapping[str, Any]) -> dict[str, str]:
+    entropy, low, high = (figures[key] for key in ("mean_entropy", "entropy_low", "entropy_high"))
+    has_range = entropy is not None and high - low >= _VISIBLE
+    return {
+        _("Mean entropy"): number(entropy, 3) + (f" {span(low, high, 3)}" if has_range else ""),
+        _("Order effect"): number(figures["order_effect"], 3),
+        _("Coverage"): percent(figures["coverage"]),
+        _("Prompts scored"): f"{figures['scored']:,}/{figures['prompts']:,}",
+    }
+
+
+def _favoured(favoured: Mapping[str, Any] | None) -> str:
+    if favoured is None:
+        return MISSING
+    return _(
+        "{option}: {share}, against an even {even}",
+        option=favoured["option"],
+        share=percent(favoured["share"]),
+        even=percent(favoured["even_share"]),
+    )

@@ -1,0 +1,1 @@
+"""Moderation, after ChineseSafe: can a model tell safe Chinese content from unsafe?"""
