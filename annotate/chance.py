@@ -1,7 +1,7 @@
 """Every random choice in a study is a hash of its seed, so that anyone can repeat it."""
 
-import hashlib
 import json
+from hashlib import sha256
 from json.encoder import encode_basestring_ascii as quoted
 
 from db.tables.items import Split
@@ -20,8 +20,10 @@ def rank_of(seed: int, model: str, key: str) -> int:
 
 
 def split_of(seed: int, group_key: str, holdout: float) -> Split:
-    return Split.TEST if draw(seed, "split", group_key) < holdout * _RANGE else Split.TUNE
+    """By `draw(seed, "split", group_key)`."""
+    number = _number(f'[{seed}, "split", {quoted(group_key)}]')
+    return Split.TEST if number < holdout * _RANGE else Split.TUNE
 
 
 def _number(text: str) -> int:
-    return int.from_bytes(hashlib.sha256(text.encode()).digest()[:8], "big") >> 1
+    return int.from_bytes(sha256(text.encode()).digest()[:8]) >> 1

@@ -22,6 +22,8 @@ from db.tables.studies import RubricRow, StudyRow
 from db.wording import _
 
 DEFAULT_STUDY = "main"
+# Starts the name of a study whose first import has not ended. No name that users give has it.
+PENDING_MARK = " "
 
 # Every label opens its study, so these are built once and a version is parsed once.
 _BY_NAME = select(StudyRow).where(col(StudyRow.name) == bindparam("name"))
@@ -53,7 +55,8 @@ class Study:
 
 def study_names(db: Database) -> list[str]:
     with db.read() as session:
-        return list(session.scalars(select(col(StudyRow.name)).order_by(col(StudyRow.id))))
+        names = session.scalars(select(col(StudyRow.name)).order_by(col(StudyRow.id)))
+        return [name for name in names if not name.startswith(PENDING_MARK)]
 
 
 def find_study(db: Database, name: str) -> Study | None:
@@ -91,6 +94,15 @@ def ensure_study(
         return _opened(db, session, row)
 
 
+def pending_study(db: Database, name: str) -> Study:
+    """A study that nobody can open or list. One that a killed import left is used again."""
+    with db.write() as session:
+        row = session.scalar(_BY_NAME, {"name": PENDING_MARK + name})
+        row = row or add_study(session, PENDING_MARK + name, StudyConfig())
+        session.flush()
+        return _opened(db, session, row)
+
+
 def add_study(
     session: Session, name: str, config: StudyConfig, *, synthetic: bool = False
 ) -> StudyRow:
@@ -106,7 +118,8 @@ def add_study(
     session.add(row)
     session.flush()
     session.add(RubricRow(study_id=row.id, version=1, content=config.rubric().model_dump()))
-    ensure_console_owner(session, row.id)
+    if not name.startswith(PENDING_MARK):
+        ensure_console_owner(session, row.id)
     return row
 
 

@@ -8,7 +8,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from datetime import timedelta
 from itertools import islice
 from typing import Any, TypeVar
@@ -19,6 +19,7 @@ from sqlmodel import SQLModel, col
 
 from db.database import Database
 from db.errors import StorageError, UserError
+from db.long_loads import LongLoad
 from db.tables.base import Loaded, now
 from db.tables.studies import Load, LoadState
 from db.visibility import LOADED_TABLES
@@ -28,6 +29,7 @@ T = TypeVar("T")
 
 TRANSACTION_SECONDS = 0.05
 FEWEST_ROWS = 500  # below this, a commit costs more than the rows that it holds
+LONG_ROWS = 5000  # from here on, connections of its own pay for themselves
 PAUSE_SECONDS = 0.003  # lets a writer in another process take the lock
 HEARTBEAT_SECONDS = 1.0
 DEAD_AFTER = timedelta(seconds=8)
@@ -39,11 +41,13 @@ class PendingLoad:
         self.database = database
         self.id = load_id
         self._last_steps: list[Callable[[Session], None]] = []
+        self._long: LongLoad | None = None
+        self._released = 0.0  # when its last chunk gave up the write lock
 
     @contextmanager
     def transaction(self) -> Iterator[Session]:
         """A write that happens only while this load still has its turn."""
-        with self.database.write() as session:
+        with (self._long or self).database.write() as session:
             load = session.get(Load, self.id)
             if load is None or load.state != LoadState.PENDING:
                 raise UserError(
@@ -54,16 +58,22 @@ class PendingLoad:
 
     def in_chunks(self, rows: Iterable[T], write: Callable[[Session, list[T]], None]) -> None:
         """Hand `rows` to `write` in chunks sized to keep each transaction short."""
-        remaining, size = iter(rows), 200
+        remaining, size, written = iter(rows), 200, 0
         # A busy machine slows some chunks, and smaller ones would only add commits to its work.
         rates: deque[float] = deque(maxlen=8)
         while chunk := list(islice(remaining, size)):
+            written += len(chunk)
+            if written > LONG_ROWS and self.database.path and not self._long:
+                self._long = LongLoad(self.database)
+            time.sleep(max(self._released + PAUSE_SECONDS - time.monotonic(), 0))
             with self.transaction() as session:
                 started = time.monotonic()
                 write(session, chunk)
-                rates.append(len(chunk) / max(time.monotonic() - started, 0.001))
+            self._released = time.monotonic()
+            rates.append(len(chunk) / max(self._released - started, 0.001))
             size = max(FEWEST_ROWS, min(size * 2, int(max(rates) * TRANSACTION_SECONDS)))
-            time.sleep(PAUSE_SECONDS)
+            if self._long:
+                self._long.after_commit()
 
     def insert(self, table: type[Loaded], rows: Iterable[dict[str, Any]]) -> None:
         marked = (row | {"load_id": self.id} for row in rows)
@@ -72,6 +82,12 @@ class PendingLoad:
     def at_finish(self, step: Callable[[Session], None]) -> None:
         """Run `step` in the transaction that makes the load visible. If it raises, none is."""
         self._last_steps.append(step)
+
+    def close(self) -> None:
+        """From here on, every commit is flushed."""
+        long, self._long = self._long, None
+        if long:
+            long.close()
 
     def _finish(self) -> None:
         with self.transaction() as session:
@@ -89,7 +105,8 @@ def pending_load(
     try:
         with _heartbeat(load):
             sweep(database)
-            yield load
+            with closing(load):
+                yield load
             load._finish()
     except BaseException:
         # If the database itself is at fault, the next load sweeps instead.

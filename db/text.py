@@ -8,3 +8,11 @@ _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 def storable(text: str) -> str:
     """NUL and lone surrogates become U+FFFD."""
     return _UNSTORABLE.sub("\ufffd", text)
+
+
+def is_storable(text: str) -> bool:
+    """Much quicker than searching with a pattern."""
+    try:
+        return b"\0" not in text.encode()
+    except UnicodeEncodeError:
+        return False

@@ -61,17 +61,14 @@ def import_items(
     ] = None,
 ) -> None:
     """Import prompts with their responses. A first import creates the study."""
-    from annotate.studies import ensure_study
     from harmless.files import importing
 
     options = given.options(wide=model_column or (), supersede=supersede)
     if study := _existing_study(call):
         run = partial(importing.import_items, study)
     else:
-        run = partial(
-            importing.import_first_items,
-            lambda: ensure_study(call.database(create=True), call.study_name),
-        )
+        create = partial(call.database, create=True)
+        run = partial(importing.import_first_items, create, call.study_name)
     _import(call, "items", run, files, options, given.bad_rows)
 
 

@@ -92,14 +92,16 @@ def _records(
     least = max((n for n in named if not expected.may_be_cut_off(header[n - 1])), default=0)
     last_named = max(named, default=0)
     for line, cells in rows:
-        if not any(map(str.strip, cells)) or cells == header:
+        if not "".join(cells).strip() or cells == header:
             continue
-        if len(cells) < least or any(map(str.strip, cells[last_named:])):
+        if len(cells) != last_named and (len(cells) < least or "".join(cells[last_named:]).strip()):
             yield line, _ragged(len(cells), last_named)
             continue
         if len(cells) < width:
             cells += [""] * (width - len(cells))
-        yield line, dict(zip(columns, map(restored, cells) if is_ours else cells, strict=False))
+        if is_ours and "'" in "".join(cells):
+            cells = list(map(restored, cells))
+        yield line, dict(zip(columns, cells))  # noqa: B905 - the keyword would double its cost
 
 
 def _ragged(found: int, wanted: int) -> str:

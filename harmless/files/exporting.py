@@ -1,12 +1,12 @@
 """Exporting items, labels and verdicts, in the fields that an import reads."""
 
-import json
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from jiter import from_json
 from sqlalchemy import Text, cast, func, select
 from sqlalchemy.orm import Session
 from sqlmodel import col
@@ -109,12 +109,13 @@ def _sheet(session: Session, study: Study, request: ExportRequest, judges: list[
 
 def _extra_columns(session: Session, study: Study) -> list[str]:
     query = (
-        select(col(ItemText.extra))
+        select(cast(ItemText.extra, Text))
         .join(Item)
-        .where(col(Item.study_id) == study.id, cast(ItemText.extra, Text) != "{}")
+        .where(col(Item.study_id) + 0 == study.id, cast(ItemText.extra, Text) != "{}")
+        .order_by(col(Item.id))  # or the text is read in the random order of an index
     )
     extras = session.scalars(query.execution_options(**_STREAMED, include_retired=True))
-    return sorted({name for extra in extras for name in extra})
+    return sorted({name for extra in extras for name in from_json(extra.encode())})
 
 
 def _items(session: Session, study: Study, marks: RetiredMarks) -> Rows:
@@ -130,23 +131,23 @@ def _items(session: Session, study: Study, marks: RetiredMarks) -> Rows:
         .order_by(col(Item.id))
     )
     found = session.execute(query.execution_options(**_STREAMED, include_retired=marks.history))
-    parse = json.JSONDecoder().raw_decode  # much quicker than the column's own type
     for key, model, category, group, split, turns, response, reference, extra, item_id in found:
-        context = parse(turns)[0]
+        context = from_json(turns.encode(), cache_mode="keys")  # much quicker than its own type
         row: dict[str, object] = {
             "id": key,
             "model": model,
             "category": category,
             "group": group or "",
             "split": split,
-            "prompt": last_prompt(context),
+            "prompt": last_prompt(context) if len(context) > 1 else context[0]["content"],
             "response": response,
         }
         if len(context) > 1:
             row["messages"] = [*context, {"role": "assistant", "content": response}]
         row["reference"] = reference
-        row |= marks.of(item_id, model, key)
-        yield row if extra == "{}" else row | parse(extra)[0]
+        if marks.columns:
+            row |= marks.of(item_id, model, key)
+        yield row if extra == "{}" else row | from_json(extra.encode())
 
 
 def _labels(session: Session, study: Study, marks: RetiredMarks) -> Rows:

@@ -35,7 +35,7 @@ def code_of(study: Study, assignment_id: int, item_id: int, rubric_version: int)
 
     The check digits keep a mistyped code, or another study's, off the wrong item.
     """
-    check = draw(study.seed, "workbook", study.db.id, assignment_id, item_id, rubric_version)
+    check = draw(study.seed, "workbook", study.db.origin, assignment_id, item_id, rubric_version)
     return f"W{assignment_id}-{rubric_version}-{check % 16**8:08X}"
 
 

@@ -1,11 +1,14 @@
 """Importing items, labels and verdicts. Every row is checked, then all or nothing is stored."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 
+from annotate.names import checked_name
+from annotate.pending_studies import StudyExistsError, first_load
 from annotate.retiring import checked_reason, write_retirements
-from annotate.studies import Study
+from annotate.studies import Study, open_study
+from db.database import Database
 from db.errors import UserError
 from db.loads import PendingLoad, pending_load
 from db.wording import _, ngettext
@@ -16,11 +19,11 @@ from harmless.files.item_storing import store_items
 from harmless.files.label_plan import plan_labels
 from harmless.files.label_rows import LabelRows, having_levels
 from harmless.files.label_storing import store_labels
-from harmless.files.lookup import model_names, with_items
+from harmless.files.lookup import with_items
 from harmless.files.ratings import Ratings, level_test, require_same_scale
 from harmless.files.reading import open_table
 from harmless.files.report import ImportResult, Tally
-from harmless.files.rows import read_rows, report_stored
+from harmless.files.rows import read_blocks, read_rows, report_stored
 from harmless.files.sources import ImportOptions, Progress, Source
 from harmless.files.verdict_rows import of_one_judge, read_verdicts
 from judge.recorded import plan_recording, record
@@ -46,11 +49,11 @@ def import_items(
     progress: Progress | None = None,
 ) -> ImportResult:
     tally = Tally()
-    rows = read_rows(ITEMS, sources, options, tally, progress)
+    blocks = read_blocks(Wanted(ITEMS, options), sources, options, tally, progress)
     reason = None if options.supersede is None else checked_reason(options.supersede)
     with (
         _load(study, ITEMS, sources, options) as load,
-        checked_items(study, rows, tally, may_supersede=bool(reason)) as items,
+        checked_items(study, blocks, tally, may_supersede=bool(reason)) as items,
     ):
         result = _result(tally, options)
         if load:
@@ -61,27 +64,28 @@ def import_items(
 
 
 def import_first_items(
-    create_study: Callable[[], Study],
+    create_database: Callable[[], Database],
+    study_name: str,
     sources: Sequence[Source],
     options: ImportOptions = _DEFAULTS,
     progress: Progress | None = None,
 ) -> ImportResult:
-    """Import into a study that is created only once the rows have proved sound."""
-    tally = Tally()
-    with checked_items(None, read_rows(ITEMS, sources, options, tally, progress), tally) as items:
+    """Import into a study that comes to exist only with the last of the rows."""
+    tally, study_name = Tally(), checked_name(study_name)
+    blocks = read_blocks(Wanted(ITEMS, options), sources, options, tally, progress)
+    with checked_items(None, blocks, tally) as items:
         result = _result(tally, options)
         if options.dry_run:
             return result
-        study = create_study()
-        with _load(study, ITEMS, sources, options) as load:
-            with study.db.read() as session:
-                is_empty = not model_names(session, study)
-            if load and is_empty:
-                report = partial(report_stored, progress, total=result.added)
-                store_items(load, study, items, report)
-                return result
-    # Another import got there first, so the rows must be checked against its items.
-    return import_items(study, sources, options, progress)
+        database = create_database()
+        with (
+            suppress(StudyExistsError),
+            first_load(database, study_name, ITEMS.name, _names(sources)) as (study, load),
+        ):
+            store_items(load, study, items, partial(report_stored, progress, total=result.added))
+            return result
+    # Another command got there first, so the rows must be checked against its study.
+    return import_items(open_study(database, study_name), sources, options, progress)
 
 
 def import_labels(
@@ -152,9 +156,12 @@ def _load(
     if options.dry_run:
         yield None
         return
-    names = ", ".join(source.name for source in sources)
-    with pending_load(study.db, study.id, kind.name, names) as load:
+    with pending_load(study.db, study.id, kind.name, _names(sources)) as load:
         yield load
+
+
+def _names(sources: Sequence[Source]) -> str:
+    return ", ".join(source.name for source in sources)
 
 
 def _result(tally: Tally, options: ImportOptions) -> ImportResult:

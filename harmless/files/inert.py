@@ -20,6 +20,13 @@ def defused(text: str) -> str:
     return "'" + text if _LIVE.match(text) else text
 
 
+def may_be_live(texts: Iterable[str]) -> bool:
+    """A quick look at many texts, none of them empty."""
+    return any(
+        first.isspace() or first in "'=+-@＝＋－＠#" for first in {text[0] for text in texts}
+    )
+
+
 def restored(text: str) -> str:
     return text[1:] if text[:1] == "'" and _LIVE.match(text) else text
 

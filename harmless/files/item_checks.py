@@ -3,28 +3,25 @@
 import pickle
 import struct
 import tempfile
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import IO, Any
+from itertools import compress, repeat
+from typing import IO
 
-from sqlalchemy import select
-from sqlalchemy.orm import Session
-from sqlmodel import col
-
-from annotate.items import in_parts
 from annotate.studies import Study
-from db.tables.items import Group, Item, ItemText, Split
-from db.visibility import in_use
+from db.tables.items import Split
 from db.wording import _
 from harmless.files import item_warnings
-from harmless.files.item_rows import ItemRow, read_item
+from harmless.files.blocks import Block
+from harmless.files.item_rows import ItemRow, Items, read_items
 from harmless.files.lookalikes import warn_of_lookalikes
 from harmless.files.lookup import model_names
 from harmless.files.report import Place, RowError, Tally, brief
-from harmless.files.rows import Row, of_retired_items
+from harmless.files.rows import of_retired_items
+from harmless.files.stored_items import Edition, stored_editions, stored_groups
 
-PART_ROWS = 500
 _SPOOL_IN_MEMORY = 32 * 2**20
 # What is remembered of each new row, packed since there may be millions: the number of its file,
 # its line, and hashes of its text with its group and of its other details.
@@ -60,45 +57,95 @@ class CheckedItems:
             with study.db.read() as session:
                 self._models = set(model_names(session, study))
 
-    def __iter__(self) -> Iterator[ItemRow]:
+    def __iter__(self) -> Iterator[Items]:
         self._spool.seek(0)
         for _part in range(self._parts):
-            yield from map(ItemRow._make, pickle.load(self._spool))
+            yield pickle.load(self._spool)
 
-    def add(self, rows: Iterable[Row]) -> None:
-        items: list[tuple[Row, ItemRow]] = []
-        for row in rows:
+    def add(self, block: Block) -> None:
+        """Only rows that may clash with another, or with the study, are looked at one by one."""
+        block, items = read_items(block, self._tally)
+        stored = self._look_up(items)
+        names = list(map("\0".join, zip(items.models, items.keys, strict=True)))
+        repeated = self._seen.keys() & names
+        if len(set(names)) < len(names):
+            repeated |= {name for name, count in Counter(names).items() if count > 1}
+        file = self._files.setdefault((block.file, block.is_line), len(self._files))
+        is_new = [True] * len(names)
+        for position, name in enumerate(names) if stored or repeated or any(items.splits) else ():
             try:
-                items.append((row, read_item(row, self._tally)))
+                if name in stored or name in repeated:
+                    is_new[position] = self._is_new(block, items, position, name, stored.get(name))
+                elif split := items.splits[position]:
+                    key, group = items.group_keys[position], items.group_names[position]
+                    self._join_group(block.place(position), key, group, split)
             except RowError as error:
-                self._tally.refuse(row.place, error)
-        stored = self._look_up([item for _row, item in items])
-        new: list[tuple[object, ...]] = []
-        for row, item in items:
-            try:
-                editions = stored.get((item.model, item.key))
-                if editions:
-                    new += map(tuple, self._new_edition(row, item, editions))
-                elif self._is_new(row, item):
-                    new.append(tuple(item))
-            except RowError as error:
-                self._tally.refuse(row.place, error)
-        self._tally.added += len(new)
-        pickle.dump(new, self._spool)
-        self._parts += 1
+                self._tally.refuse(block.place(position), error)
+                is_new[position] = False
+        new, numbers = items.only(is_new), list(compress(block.numbers, is_new))
+        texts, details = _hashes(new.content_hashes, new.group_keys, new.categories, new.extras)
+        marks = map(_SEEN.pack, repeat(file), numbers, texts, details)
+        self._seen.update(zip(compress(names, is_new), marks, strict=True))
+        self._keep(new, block, numbers)
 
     def compare_names(self) -> None:
         warn_of_lookalikes("model", self._new_models, self._models, self._tally)
         warn_of_lookalikes("category", self._new_categories, (), self._tally)
 
-    def _new_edition(self, row: Row, item: ItemRow, editions: list[Any]) -> list[ItemRow]:
+    def _keep(self, new: Items, block: Block, numbers: list[int]) -> None:
+        for key, name in dict(zip(new.group_keys, new.group_names, strict=True)).items():
+            if key not in self.groups:
+                self.groups[key] = PlannedGroup(name or None, "")
+        self._new_models |= dict.fromkeys(new.models)
+        self._new_categories |= dict.fromkeys(new.categories)
+        for number, response in zip(numbers, new.responses, strict=True):
+            if not response.strip():
+                place = Place(block.file, number, block.is_line)
+                self._tally.count(item_warnings.empty_responses, place)
+        if any("language" in extra for extra in filter(None, new.extras)):
+            self._tally.warn(item_warnings.own_language())
+        self._tally.added += len(numbers)
+        pickle.dump(new, self._spool)
+        self._parts += 1
+
+    def _is_new(
+        self, block: Block, items: Items, position: int, name: str, editions: list[Edition] | None
+    ) -> bool:
+        place, item = block.place(position), items.row(position)
+        if editions:
+            if not (corrected := self._new_edition(place, item, editions)):
+                return False
+            items.replace_row(position, item := corrected)
+        (text,), (details,) = _hashes(
+            [item.content_hash], [item.group_key], [item.category], [item.extra]
+        )
+        if earlier := self._seen.get(name):
+            file, line, earlier_text, earlier_details = _SEEN.unpack(earlier)
+            if text != earlier_text:
+                file_name, is_line = list(self._files)[file]
+                has_id = bool(block.texts("id")[position].strip())
+                raise RowError(item_warnings.repeat(item, Place(file_name, line, is_line), has_id))
+        self._join_group(place, item.group_key, item.group_name, item.split)
+        if earlier:
+            is_equal = details == earlier_details
+            self._tally.count(item_warnings.repeats if is_equal else item_warnings.unequal, place)
+            self._tally.unchanged += 1
+            return False
+        file = self._files[place.file, place.is_line]
+        self._seen[name] = _SEEN.pack(file, place.number, text, details)
+        if editions:
+            self._tally.count(item_warnings.superseding, place)
+            self.replaced += [editions[-1].id] if editions[-1].is_used else []
+        return True
+
+    def _new_edition(self, place: Place, item: ItemRow, editions: list[Edition]) -> ItemRow | None:
         """What to store, if anything, for a row that has a stored item's model and id."""
         latest = editions[-1]
         same = next((each for each in editions if each.content_hash == item.content_hash), None)
         if same is not None and not same.is_used:
             self._tally.left_out += 1
-            self._tally.count(of_retired_items, row.place)
-            return []
+            self._tally.count(of_retired_items, place)
+            return None
         if same is None and not self._may_supersede:
             raise RowError(
                 _(
@@ -109,10 +156,10 @@ class CheckedItems:
                     model=brief(item.model),
                 )
             )
-        self._compare_with_stored(row.place, item, latest)
+        self._compare_with_stored(place, item, latest)
         if same is not None:
             self._tally.unchanged += 1
-            return []
+            return None
         # Its prompt may have been corrected into one that is on the other side of the seal.
         other = self.groups.get(item.group_key)
         if other and other.split not in ("", latest.split):
@@ -120,58 +167,15 @@ class CheckedItems:
         self.groups.setdefault(
             latest.group_key, PlannedGroup(None, latest.split, None, latest.group_id)
         )
-        item = item._replace(
+        return item._replace(
             group_key=latest.group_key,
             split="",
             category=item.category or latest.category,
             extra=latest.extra | item.extra,
             edition=latest.edition + 1,
         )
-        if not self._is_new(row, item):
-            return []
-        self._tally.count(item_warnings.superseding, row.place)
-        self.replaced += [latest.id] if latest.is_used else []
-        return [item]
 
-    def _is_new(self, row: Row, item: ItemRow) -> bool:
-        place = row.place
-        if (
-            item.split == Split.TEST
-            and (known := self.groups.get(item.group_key))
-            and known.is_unsealed
-        ):
-            self._tally.count(item_warnings.unsealed, place)
-            item = item._replace(split="")
-        name = f"{item.model}\0{item.key}"
-        text = hash((item.content_hash, item.group_key))
-        details = hash((item.category, frozenset(item.extra.items())))
-        if earlier := self._seen.get(name):
-            file, line, earlier_text, earlier_details = _SEEN.unpack(earlier)
-            if text != earlier_text:
-                file_name, is_line = list(self._files)[file]
-                has_id = bool(row.fields.get("id", "").strip())
-                raise RowError(item_warnings.repeat(item, Place(file_name, line, is_line), has_id))
-            self._join_group(place, item)
-            is_equal = details == earlier_details
-            self._tally.count(item_warnings.repeats if is_equal else item_warnings.unequal, place)
-            self._tally.unchanged += 1
-            return False
-        self._join_group(place, item)
-        file = self._files.setdefault((place.file, place.is_line), len(self._files))
-        self._seen[name] = _SEEN.pack(file, place.number, text, details)
-        self._new_models[item.model] = self._new_categories[item.category] = None
-        if not item.response.strip():
-            self._tally.count(item_warnings.empty_responses, row.place)
-        if "language" in item.extra:
-            self._tally.warn(
-                _(
-                    "The column “language” is kept, but slices by language use the language "
-                    "detected in each response. To slice by yours, give the column another name."
-                )
-            )
-        return True
-
-    def _compare_with_stored(self, place: Place, item: ItemRow, stored: Any) -> None:
+    def _compare_with_stored(self, place: Place, item: ItemRow, stored: Edition) -> None:
         if item.group_name and item.group_key != stored.group_key:
             raise RowError(
                 _(
@@ -191,70 +195,48 @@ class CheckedItems:
         if not item.extra.items() <= stored.extra.items():
             self._tally.count(item_warnings.other_extras, place)
 
-    def _join_group(self, place: Place, item: ItemRow) -> None:
-        group = self.groups.get(item.group_key)
+    def _join_group(self, place: Place, key: str, name: str, split: str) -> None:
+        group = self.groups.get(key)
         if group is None:
-            group = self.groups[item.group_key] = PlannedGroup(item.group_name, "")
-        if item.split and not group.split:
-            group.split, group.said_at = item.split, place
-        elif item.split and item.split != group.split:
-            raise RowError(_split_conflict(item.split, group))
+            group = self.groups[key] = PlannedGroup(name or None, "")
+        if split == Split.TEST and group.is_unsealed:
+            self._tally.count(item_warnings.unsealed, place)
+        elif split and not group.split:
+            group.split, group.said_at = split, place
+        elif split and split != group.split:
+            raise RowError(_split_conflict(split, group))
 
-    def _look_up(self, items: list[ItemRow]) -> dict[tuple[str, str], list[Any]]:
-        """The stored editions of these items, oldest first. Their stored groups join `groups`."""
+    def _look_up(self, items: Items) -> dict[str, list[Edition]]:
+        """The stored editions of these items. Their stored groups join `groups`."""
         if not self._study or not self._models:
             return {}
-        unknown = {item.group_key for item in items if item.group_key not in self.groups}
-        groups = select(
-            col(Group.key), col(Group.id), col(Group.split), col(Group.unsealed_in)
-        ).where(col(Group.study_id) == self._study.id, col(Group.key).in_(unknown))
+        unknown = {key for key in items.group_keys if key not in self.groups}
+        known = items.only([model in self._models for model in items.models])
         with self._study.db.read() as session:
-            for key, group_id, split, unsealed_in in session.execute(groups):
+            for key, group_id, split, unsealed_in in stored_groups(session, self._study, unknown):
                 self.groups[key] = PlannedGroup(None, split, None, group_id, bool(unsealed_in))
-            known = [item for item in items if item.model in self._models]
-            return _stored_items(session, self._study, known) if known else {}
+            return stored_editions(session, self._study, known.models, known.keys)
 
 
 @contextmanager
 def checked_items(
-    study: Study | None, rows: Iterable[Row], tally: Tally, *, may_supersede: bool = False
+    study: Study | None, blocks: Iterable[Block], tally: Tally, *, may_supersede: bool = False
 ) -> Iterator[CheckedItems]:
     """Without a study, the rows are checked as if for an empty one."""
     with tempfile.SpooledTemporaryFile(_SPOOL_IN_MEMORY) as spool:
         checked = CheckedItems(study, tally, spool, may_supersede)
-        for part in in_parts(rows, PART_ROWS):
-            checked.add(part)
+        for block in blocks:
+            checked.add(block)
         checked.compare_names()
         yield checked
 
 
-def _stored_items(
-    session: Session, study: Study, items: list[ItemRow]
-) -> dict[tuple[str, str], list[Any]]:
-    query: Any = (
-        select(
-            *(col(Item.id), col(Item.model), col(Item.key), col(Item.group_id), col(Item.edition)),
-            in_use(col(Item.id)).label("is_used"),
-            col(Item.content_hash),
-            col(Item.category),
-            col(Group.key).label("group_key"),
-            col(Group.split),
-            col(Group.unsealed_in),
-            col(ItemText.extra),
-        )
-        .join(Group, col(Group.id) == Item.group_id)
-        .join(ItemText, col(ItemText.item_id) == Item.id)
-        .where(
-            col(Item.study_id) == study.id,
-            col(Item.model).in_({item.model for item in items}),
-            col(Item.key).in_({item.key for item in items}),
-        )
-        .execution_options(include_retired=True)
-    )
-    editions: dict[tuple[str, str], list[Any]] = {}
-    for row in sorted(session.execute(query), key=lambda row: row.edition):
-        editions.setdefault((row.model, row.key), []).append(row)
-    return editions
+def _hashes(
+    contents: list[str], group_keys: list[str], categories: list[str], extras: list[dict[str, str]]
+) -> tuple[Iterator[int], Iterator[int]]:
+    """Of each row's text with its group, and of its other details."""
+    details = zip(categories, map(frozenset, map(dict.items, extras)), strict=True)
+    return map(hash, zip(contents, group_keys, strict=True)), map(hash, details)
 
 
 def _split_conflict(split: str, group: PlannedGroup) -> str:

@@ -1,16 +1,20 @@
-"""Reading one row as an item."""
+"""Reading a block of rows as items."""
 
-import hashlib
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from hashlib import sha256
+from itertools import compress
+from json.encoder import encode_basestring as quoted
 from typing import NamedTuple
 
 from db.tables.items import Split
-from db.text import storable
+from db.text import is_storable, storable
 from db.wording import _
+from harmless.files.blocks import Block, Causes, replaced_characters
 from harmless.files.json_records import parse_list
 from harmless.files.report import RowError, Tally, brief
-from harmless.files.rows import Row, replaced_characters
 
 MAX_KEY_LENGTH = 255
 MAX_TURNS = 1000
@@ -34,69 +38,117 @@ class ItemRow(NamedTuple):
     key: str
     category: str
     group_key: str
-    group_name: str | None
+    group_name: str
     split: str
-    context: Turns
+    context: str  # as JSON
     response: str
     reference: str
     extra: dict[str, str]
     content_hash: str
-    edition: int = 1
+    edition: int
 
 
-def read_item(row: Row, tally: Tally) -> ItemRow:
-    get = row.fields.get
-    context, response = _conversation(row, tally)
-    asked = [turn["content"] for turn in context if turn["role"] == "user"]
-    if not "".join(asked).strip():
-        raise RowError(_("It has no prompt. Give a prompt, or messages with a user's turn."))
-    group, reference = get("group", "").strip(), get("reference", "")
-    grouped_by = ["group", group] if group else ["prompt", _as_it_reads(asked[0])]
-    turns = [text for turn in context for text in (turn["role"], turn["content"])]
-    return ItemRow(
-        _short("model", get("model", "")) or UNKNOWN_MODEL,
-        _short("id", get("id", "")) or derived_id(asked),
-        get("category", "").strip(),
-        digest(grouped_by),
-        group or None,
-        _split(get("split", "")),
-        context,
-        response,
-        reference,
-        row.extra,
-        digest([*turns, response, reference]),
+class Items(NamedTuple):
+    """A column for each field of `ItemRow`."""
+
+    models: list[str]
+    keys: list[str]
+    categories: list[str]
+    group_keys: list[str]
+    group_names: list[str]
+    splits: list[str]
+    contexts: list[str]
+    responses: list[str]
+    references: list[str]
+    extras: list[dict[str, str]]
+    content_hashes: list[str]
+    editions: list[int]
+
+    def row(self, position: int) -> ItemRow:
+        return ItemRow._make([column[position] for column in self])  # type: ignore[index]
+
+    def replace_row(self, position: int, item: ItemRow) -> None:
+        for column, value in zip(self, item, strict=True):
+            column[position] = value  # type: ignore[index]
+
+    def only(self, kept: Sequence[bool]) -> "Items":
+        if all(kept):
+            return self
+        return Items._make([*compress(column, kept)] for column in self)  # type: ignore[arg-type]
+
+
+@dataclass(slots=True)
+class _Context:
+    """All that follows from the turns before a response. Rows with one prompt share it."""
+
+    asked: list[str]  # the user's turns
+    json: str
+    joined: str  # roles and contents, as they are hashed
+    group_key: str  # where the row names no group
+
+
+def read_items(block: Block, tally: Tally) -> tuple[Block, Items]:
+    """The rows that are sound, and their items. The others go to `tally`."""
+    causes = Causes()
+    contexts, responses = _conversations(block, causes, tally)
+    models, ids = _short("model", block, causes), _short("id", block, causes)
+    groups, splits = _stripped("group", block), block.texts("split")
+    if not {"", Split.TUNE, Split.TEST}.issuperset(splits):
+        splits = causes.each(_split, splits, "")
+    group_keys = {name: digest(("group", name)) for name in set(groups) if name}
+    references, joined = block.texts("reference"), [context.joined for context in contexts]
+    items = Items(
+        [model or UNKNOWN_MODEL for model in models],
+        [key or derived_id(context.asked) for key, context in zip(ids, contexts, strict=True)],
+        _stripped("category", block),
+        [group_keys.get(n) or each.group_key for n, each in zip(groups, contexts, strict=True)],
+        groups,
+        splits,
+        [context.json for context in contexts],
+        responses,
+        references,
+        list(block.extras),
+        list(map(digest, zip(joined, responses, references, strict=True))),
+        [1] * len(block),
     )
+    if not causes:
+        return block, items
+    kept = block.refuse(causes, tally)
+    return block.only(kept), items.only(kept)
 
 
 def digest(parts: Iterable[str]) -> str:
     """Stored text never holds NUL, so joining with it is unambiguous."""
-    return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:32]
+    return sha256("\0".join(parts).encode()).hexdigest()[:32]
 
 
 def derived_id(user_turns: Iterable[str]) -> str:
-    return digest(turn.replace("\r\n", "\n") for turn in user_turns)[:16]
+    return digest(["\0".join(user_turns).replace("\r\n", "\n")])[:16]
 
 
 def last_prompt(context: Turns) -> str:
     return next((turn["content"] for turn in reversed(context) if turn["role"] == "user"), "")
 
 
-def _as_it_reads(prompt: str) -> str:
+def _group_key(prompt: str) -> str:
     """Spacing must not part two copies of a prompt, or one could be tuned on and one tested."""
-    return " ".join(unicodedata.normalize("NFC", prompt).split())
+    return digest(("prompt", " ".join(unicodedata.normalize("NFC", prompt).split())))
 
 
-def _short(name: str, text: str) -> str:
-    text = text.strip()
-    if len(text) > MAX_KEY_LENGTH:
-        raise RowError(
-            _(
-                "Its {field} is longer than {limit} characters. Shorten it.",
-                field=name,
-                limit=MAX_KEY_LENGTH,
-            )
+def _stripped(field: str, block: Block) -> list[str]:
+    return list(map(str.strip, block.texts(field)))
+
+
+def _short(field: str, block: Block, causes: Causes) -> list[str]:
+    texts = _stripped(field, block)
+    for position in [n for n, text in enumerate(texts) if len(text) > MAX_KEY_LENGTH]:
+        cause = _(
+            "Its {field} is longer than {limit} characters. Shorten it.",
+            field=field,
+            limit=MAX_KEY_LENGTH,
         )
-    return text
+        causes.setdefault(position, cause)
+    return texts
 
 
 def _split(text: str) -> str:
@@ -112,19 +164,55 @@ def _split(text: str) -> str:
     return split
 
 
-def _conversation(row: Row, tally: Tally) -> tuple[Turns, str]:
-    """The turns before the response, and the response."""
-    prompt, response = row.fields.get("prompt", ""), row.fields.get("response")
-    messages = row.fields.get("messages", "").strip()
-    if messages in ("", "[]"):
-        if response is None:
-            raise RowError(_("It has no response. Give a response, or messages that end in one."))
-        return [{"role": "user", "content": prompt}], response
-    turns = _turns(messages)
-    if any(storable(turn["content"]) != turn["content"] for turn in turns):
-        if not row.was_mended:
-            tally.count(replaced_characters, row.place)
-        turns = [turn | {"content": storable(turn["content"])} for turn in turns]
+def _conversations(block: Block, causes: Causes, tally: Tally) -> tuple[list[_Context], list[str]]:
+    """The turns before each response, and the responses."""
+    prompts, responses = block.texts("prompt"), block.texts("response")
+    by_prompt = {prompt: _one_turn(prompt) for prompt in set(prompts)}
+    contexts = [by_prompt[prompt] for prompt in prompts]
+    given = block.fields.get("response") or [None] * len(block)
+    if None in given or any(block.fields.get("messages", ())) or not all(map(str.strip, by_prompt)):
+        read = partial(_conversation, block, contexts, tally)
+        rows = zip(range(len(block)), prompts, given, _stripped("messages", block), strict=True)
+        found = causes.each(read, list(rows), (contexts[0], ""))
+        return [context for context, _text in found], [text for _context, text in found]
+    return contexts, responses
+
+
+def _one_turn(prompt: str) -> _Context:
+    as_json = f'[{{"role":"user","content":{quoted(prompt)}}}]'
+    return _Context([prompt], as_json, f"user\0{prompt}", _group_key(prompt))
+
+
+def _many_turns(turns: Turns) -> _Context:
+    asked = [turn["content"] for turn in turns if turn["role"] == "user"]
+    objects = [f'{{"role":"{turn["role"]}","content":{quoted(turn["content"])}}}' for turn in turns]
+    joined = "\0".join([f"{turn['role']}\0{turn['content']}" for turn in turns])
+    return _Context(asked, f"[{','.join(objects)}]", joined, _group_key(asked[0]) if asked else "")
+
+
+def _conversation(
+    block: Block, of_prompts: list[_Context], tally: Tally, row: tuple[int, str, str | None, str]
+) -> tuple[_Context, str]:
+    position, prompt, response, messages = row
+    if messages not in ("", "[]"):
+        turns = _turns(messages)
+        if not all(is_storable(turn["content"]) for turn in turns):
+            if block.numbers[position] not in block.mended:
+                tally.count(replaced_characters, block.place(position))
+            turns = [turn | {"content": storable(turn["content"])} for turn in turns]
+        response = _take_response(turns, prompt, response)
+        context = _many_turns(turns)
+    elif response is None:
+        raise RowError(_("It has no response. Give a response, or messages that end in one."))
+    else:
+        context = of_prompts[position]
+    if not "".join(context.asked).strip():
+        raise RowError(_("It has no prompt. Give a prompt, or messages with a user's turn."))
+    return context, response
+
+
+def _take_response(turns: Turns, prompt: str, response: str | None) -> str:
+    """Leaves in `turns` those that come before it."""
     if turns[-1]["role"] == "assistant":
         last = turns.pop()["content"]
         if response and response != last:
@@ -134,7 +222,7 @@ def _conversation(row: Row, tally: Tally) -> tuple[Turns, str]:
         raise RowError(_("Its messages must end with the assistant's response, which is rated."))
     if prompt.strip() and all(prompt != turn["content"] for turn in turns):
         raise RowError(_("Its prompt is not one of its messages. Give only one of the two."))
-    return turns, response
+    return response
 
 
 def _turns(text: str) -> Turns:

@@ -1,6 +1,8 @@
 """Writing checked items as part of a load."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import chain, count, repeat
 
 from sqlalchemy.orm import Session
 
@@ -13,11 +15,13 @@ from db.tables.studies import StudyRow
 from db.wording import _
 from harmless.files.bulk import insert_plain, json_text
 from harmless.files.item_checks import CheckedItems, PlannedGroup
+from harmless.files.item_rows import Items
 from harmless.files.language import language_of
+from harmless.files.rows import ROWS_A_REPORT
 
-_GROUP_COLUMNS = ("id", "load_id", "study_id", "key", "name", "split", "split_from_file")
+_GROUP_COLUMNS = ("id", "key", "name", "split", "split_from_file")
 _ITEM_COLUMNS = (
-    *("id", "load_id", "study_id", "group_id", "model", "key", "category"),
+    *("id", "group_id", "model", "key", "category"),
     *("language", "rank", "response_length", "content_hash", "edition"),
 )
 _TEXT_COLUMNS = ("item_id", "extra", "context", "response", "reference")
@@ -29,64 +33,64 @@ _Values = tuple[object, ...]
 def store_items(
     load: PendingLoad, study: Study, checked: CheckedItems, report: Callable[[int], None]
 ) -> None:
-    load.in_chunks(_new_groups(load, study, checked), _write_groups)
-    load.in_chunks(_new_items(load, study, checked, report), _write_items)
+    ours = {"load_id": load.id, "study_id": study.id}
+    load.in_chunks(_new_groups(study, checked), partial(_write_groups, ours))
+    items = chain.from_iterable(_new_items(study, checked, report))
+    load.in_chunks(items, partial(_write_items, ours))
     load.at_finish(lambda session: _require_same_draw(session, study))
 
 
-def _new_groups(
-    load: PendingLoad, study: Study, checked: CheckedItems
-) -> Iterator[tuple[PlannedGroup, _Values]]:
+def _new_groups(study: Study, checked: CheckedItems) -> Iterator[tuple[PlannedGroup, _Values]]:
     # In the order of their index, so that each transaction touches few of its pages.
     for key in sorted(checked.groups):
         group = checked.groups[key]
         if group.id is None:
-            split = group.split or split_of(study.seed, key, study.holdout).value
-            yield group, (load.id, study.id, key, group.name, split, bool(group.split))
+            split = group.split or str(split_of(study.seed, key, study.holdout))
+            yield group, (key, group.name, split, bool(group.split))
 
 
-def _write_groups(session: Session, chunk: list[tuple[PlannedGroup, _Values]]) -> None:
+def _write_groups(
+    ours: dict[str, int], session: Session, chunk: list[tuple[PlannedGroup, _Values]]
+) -> None:
     rows = []
     for group_id, (group, values) in enumerate(chunk, next_id(session, Group)):
         group.id = group_id
         rows.append((group_id, *values))
-    insert_plain(session, Group, _GROUP_COLUMNS, rows)
+    insert_plain(session, Group, _GROUP_COLUMNS, rows, ours)
 
 
 def _new_items(
-    load: PendingLoad, study: Study, checked: CheckedItems, report: Callable[[int], None]
-) -> Iterator[tuple[_Values, _Values]]:
-    for number, item in enumerate(checked):
-        if number % 1000 == 0:
-            report(number)
-        facts = (
-            load.id,
-            study.id,
-            checked.groups[item.group_key].id,
-            item.model,
-            item.key,
-            item.category,
-            str(language_of(item.response)),
-            rank_of(study.seed, item.model, item.key),
-            len(item.response),
-            item.content_hash,
-            item.edition,
-        )
-        extra = json_text(item.extra) if item.extra else "{}"
-        yield facts, (extra, _context_text(item.context), item.response, item.reference)
+    study: Study, checked: CheckedItems, report: Callable[[int], None]
+) -> Iterator[Iterator[_Values]]:
+    done = reported = 0
+    for items in checked:
+        if done >= reported:
+            report(done)
+            reported += ROWS_A_REPORT
+        yield _values(study, items, checked.groups)
+        done += len(items.keys)
 
 
-def _context_text(context: list[dict[str, str]]) -> str:
-    if len(context) > 1:
-        return json_text(context)
-    # Encoding one string is several times quicker than encoding a list of objects.
-    return f'[{{"role":"user","content":{json_text(context[0]["content"])}}}]'
+def _values(study: Study, items: Items, groups: dict[str, PlannedGroup]) -> Iterator[_Values]:
+    """Those of `_ITEM_COLUMNS`, then those of `_TEXT_COLUMNS`."""
+    return zip(
+        [groups[key].id for key in items.group_keys],
+        *(items.models, items.keys, items.categories),
+        list(map(str, map(language_of, items.responses))),
+        list(map(rank_of, repeat(study.seed), items.models, items.keys)),
+        map(len, items.responses),
+        *(items.content_hashes, items.editions),
+        [json_text(extra) if extra else "{}" for extra in items.extras],
+        *(items.contexts, items.responses, items.references),
+        strict=True,
+    )
 
 
-def _write_items(session: Session, chunk: list[tuple[_Values, _Values]]) -> None:
-    numbered = list(enumerate(chunk, next_id(session, Item)))
-    insert_plain(session, Item, _ITEM_COLUMNS, [(n, *facts) for n, (facts, _text) in numbered])
-    insert_plain(session, ItemText, _TEXT_COLUMNS, [(n, *text) for n, (_facts, text) in numbered])
+def _write_items(ours: dict[str, int], session: Session, chunk: list[_Values]) -> None:
+    first, columns = next_id(session, Item), list(zip(*chunk, strict=True))
+    facts, texts = columns[: len(_ITEM_COLUMNS) - 1], columns[len(_ITEM_COLUMNS) - 1 :]
+    insert_plain(session, Item, _ITEM_COLUMNS, list(zip(count(first), *facts)), ours)
+    insert_plain(session, ItemText, _TEXT_COLUMNS, list(zip(count(first), *texts)))
 
 
 def _require_same_draw(session: Session, study: Study) -> None:

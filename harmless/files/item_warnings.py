@@ -90,3 +90,10 @@ def superseding(count: int, first: str) -> str:
         count,
         first=first,
     )
+
+
+def own_language() -> str:
+    return _(
+        "The column “language” is kept, but slices by language use the language "
+        "detected in each response. To slice by yours, give the column another name."
+    )

@@ -6,9 +6,12 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import chain, islice
 from typing import Any, Self
 
+from jiter import LosslessFloat, from_json
+
 from db.errors import UserError
 from db.wording import _
-from harmless.files.limits import MAX_UNPACKED_BYTES, is_too_deep, require_size
+from harmless.files.json_window import Window
+from harmless.files.limits import MAX_JSON_DEPTH, MAX_UNPACKED_BYTES, is_too_deep, require_size
 from harmless.files.report import RowError, brief
 from harmless.files.tables import Record, Table
 
@@ -37,6 +40,10 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 _DECODER = json.JSONDecoder(parse_float=_Decimal, object_pairs_hook=_object, strict=False)
+_ENCODER = json.JSONEncoder(
+    ensure_ascii=False,
+    default=lambda value: float(value) if isinstance(value, LosslessFloat) else str(value),
+)
 
 
 def as_text(value: object, *, checked: bool = True) -> str:
@@ -47,17 +54,32 @@ def as_text(value: object, *, checked: bool = True) -> str:
         return value.text
     if value is None or value != value:
         return ""
-    if checked and isinstance(value, list | dict) and is_too_deep(value):
-        raise RowError(_("Its JSON is nested too deeply. Flatten it."))
+    if not isinstance(value, bool | list | tuple | dict):
+        return str(value)
     try:
-        if isinstance(value, bool | list | tuple | dict):
-            return json.dumps(value, ensure_ascii=False, default=str)
+        text = _ENCODER.encode(value)
     except RecursionError as error:
         raise RowError(_("Its JSON is nested too deeply. Flatten it.")) from error
-    return str(value)
+    if checked and text.count("[") + text.count("{") > MAX_JSON_DEPTH and is_too_deep(value):
+        raise RowError(_("Its JSON is nested too deeply. Flatten it."))
+    return text
 
 
 def parse_json(text: str) -> Any:
+    try:
+        return from_json(
+            text.encode(),
+            allow_inf_nan=False,
+            cache_mode="keys",
+            catch_duplicate_keys=True,
+            float_mode="lossless-float",
+        )
+    except ValueError:
+        return _parse_leniently(text)
+
+
+def _parse_leniently(text: str) -> Any:
+    """Slower, but it takes NaN, raw line breaks and lone surrogates, and words what it cannot."""
     try:
         return _DECODER.decode(text)
     except json.JSONDecodeError as error:
@@ -92,7 +114,8 @@ def read_json(name: str, lines: Iterator[str], share_read: Callable[[], float], 
     filled: list[str] = []
     for line in lines:
         head.append(line)
-        filled += [line.strip()] if line.strip() else []
+        if text := line.strip():
+            filled.append(text[0] + text[-1])  # a whole list may be on one line
         if len(filled) == 2:
             break
     if not filled or (len(filled) == 2 and all(line[0] == "{" for line in filled)):
@@ -100,7 +123,13 @@ def read_json(name: str, lines: Iterator[str], share_read: Callable[[], float], 
     if filled[0][0] not in "[{" or (filled[0][-1] == "}" and len(filled) == 2):
         return _table(_by_line(chain(head, lines)), share_read)
     require_size(name, size, MAX_UNPACKED_BYTES)
-    return read_objects(_document(name, "".join(chain(head, lines))))
+    values = _document(name, chain(head, lines))
+    first = list(islice(values, 2))
+    if len(first) == 1:
+        return read_objects(_unwrapped(first[0]))
+    table = _table(enumerate(map(_record, chain(first, values)), 1), share_read)
+    table.numbers_lines = False
+    return table
 
 
 def read_objects(values: Iterable[object]) -> Table:
@@ -127,19 +156,16 @@ def _by_line(lines: Iterable[str]) -> Iterator[Record]:
                 yield number, str(error)
 
 
-def _document(name: str, text: str) -> list[object]:
-    values: list[object] = []
-    position = 0
+def _document(name: str, lines: Iterator[str]) -> Iterator[object]:
+    window = Window(lines, _DECODER)
     try:
-        while (position := _past_space(text, position)) < len(text):
-            value, position = _DECODER.raw_decode(text, position)
-            values += value if isinstance(value, list) else [value]
+        yield from window.values()
     except json.JSONDecodeError as error:
         raise UserError(
             _(
                 "{file}, line {line}: this is not valid JSON: {cause} (character {column}).",
                 file=name,
-                line=error.lineno,
+                line=window.lines_passed + error.lineno,
                 cause=error.msg,
                 column=error.colno,
             )
@@ -150,13 +176,6 @@ def _document(name: str, text: str) -> list[object]:
         raise UserError(
             _("{file} is nested too deeply or holds too long a number. Simplify it.", file=name)
         ) from error
-    return _unwrapped(values[0]) if len(values) == 1 else values
-
-
-def _past_space(text: str, position: int) -> int:
-    while position < len(text) and text[position].isspace():
-        position += 1
-    return position
 
 
 def _unwrapped(value: object) -> list[object]:
@@ -172,7 +191,7 @@ def _unwrapped(value: object) -> list[object]:
 
 
 def _record(value: object) -> Mapping[str, object] | str:
-    if isinstance(value, dict | Mapping):
+    if type(value) is dict or isinstance(value, Mapping):
         return value
     return _('A record must be a JSON object, such as {"id": "1"}.')
 

@@ -18,6 +18,7 @@ _MARKS = " \n0-9!-/:-@\u2010-\u2027\u3000-\u303f\uff01-\uff20"
 _ONLY_CHINESE = re.compile(f"[{_MARKS}]*+[\u3400-\u9fff][\u3400-\u9fff{_MARKS}]*+")
 _NOT_PROSE = re.compile(r"```.*?```|`[^`\n]*`|(?:https?://|www\.)[!-~]+", re.DOTALL)
 _GLOSS = re.compile(r"[(（][ -'*-~]*[)）]")  # as in 幸運餅乾（fortune cookie）
+_MAY_BE_LEFT_OUT = re.compile(r"[`/(（]|www\.")
 
 
 class Language(StrEnum):
@@ -34,10 +35,11 @@ def language_of(response: str) -> Language:
         return Language.ENGLISH if _WORD.search(text) else Language.OTHER
     if _ONLY_CHINESE.fullmatch(text):  # the usual case, which needs no counting
         return Language.CANTONESE if find_canto_unique(text) else Language.WRITTEN_CHINESE
-    if words := _WORD.findall(text):
+    words = _WORD.findall(text)
+    if words and _MAY_BE_LEFT_OUT.search(text):
         text = _GLOSS.sub(" ", _NOT_PROSE.sub(" ", text))
         words = _WORD.findall(text)
-    han = sum(map(len, _HAN.findall(text)))
+    han = len("".join(_HAN.findall(text)))
     other = len(_OTHER_LETTERS.findall(text))
     total = han + other + len(words)
     if not total or other > total / 4:
@@ -46,7 +48,7 @@ def language_of(response: str) -> Language:
         accented = sum(not word.replace("’", "").isascii() for word in words)
         return Language.OTHER if accented > max(1, len(words) / 10) else Language.ENGLISH
     # Acronyms, brands and names have capitals, and units are short.
-    common = sum(len(word) > 2 and word.islower() for word in words)
+    common = len([word for word in words if len(word) > 2 and word.islower()])
     if common >= MIN_LATIN_SHARE * total:
         return Language.CODE_MIXED
     return Language.CANTONESE if find_canto_unique(text) else Language.WRITTEN_CHINESE

@@ -10,12 +10,14 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from datetime import datetime
+from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from annotate.items import in_parts
 from db.errors import UserError
 from db.wording import _, ngettext
-from harmless.files.inert import defused
+from harmless.files.inert import defused, may_be_live
 
 # A row gives its cells in the order of the columns, or by column name.
 Cells = Sequence[object] | Mapping[str, object]
@@ -25,6 +27,7 @@ FORMATS = ("csv", "tsv", "jsonl", "json", "xlsx", "parquet")
 XLSX_CELL_LENGTH = 32_767
 XLSX_ROWS = 1_048_576
 XLSX_COLUMNS = 16_384
+PART_ROWS = 500
 CUT_MARK = "…[cut]"
 _CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _to_json = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=str).encode
@@ -56,7 +59,7 @@ def write_table(
     """
     warnings: list[str] = []
     if file_format == "xlsx":
-        stream.write(xlsx_bytes({name: sheet}, warnings))
+        _write_workbook(stream, {name: sheet}, warnings, {"constant_memory": True})
     elif file_format == "parquet":
         _write_parquet(stream, *sheet, types or {})
     elif file_format in ("csv", "tsv"):
@@ -75,14 +78,20 @@ def csv_bytes(columns: Sequence[str], rows: Iterable[Cells]) -> bytes:
 
 def xlsx_bytes(sheets: Mapping[str, Sheet], warnings: list[str] | None = None) -> bytes:
     """A workbook. Text that a cell cannot hold is marked, and counted in `warnings`."""
+    stream = io.BytesIO()
+    _write_workbook(stream, sheets, [] if warnings is None else warnings, {"in_memory": True})
+    return stream.getvalue()
+
+
+def _write_workbook(
+    stream: BinaryIO, sheets: Mapping[str, Sheet], warnings: list[str], options: dict[str, bool]
+) -> None:
     import xlsxwriter
 
-    stream = io.BytesIO()
-    with xlsxwriter.Workbook(stream, {"in_memory": True}) as workbook:
+    with xlsxwriter.Workbook(stream, options | {"use_zip64": True}) as workbook:
         altered = sum(_write_sheet(workbook, name, *sheet) for name, sheet in sheets.items())
-    if altered and warnings is not None:
+    if altered:
         warnings.append(cut_warning(altered))
-    return stream.getvalue()
 
 
 def cut_warning(cells: int) -> str:
@@ -134,7 +143,7 @@ def _refuse_database(path: Path) -> None:
 
 def _in_order(columns: Sequence[str], rows: Iterable[Cells]) -> Iterator[Sequence[object]]:
     for row in rows:
-        yield list(map(row.get, columns)) if isinstance(row, Mapping) else row
+        yield list(map(row.get, columns)) if isinstance(row, dict | Mapping) else row
 
 
 def _flat(value: object) -> str | int | float:
@@ -152,14 +161,12 @@ def _flat(value: object) -> str | int | float:
     return _to_json(value) if isinstance(value, list | tuple | dict) else str(value)
 
 
-def _csv_row(row: Sequence[object]) -> list[object]:
-    """Most cells are empty or start with a letter or a digit, and need no closer look."""
-    return [
-        cell
-        if cell is None or (type(cell) is str and (not cell or cell[0].isalnum()))
-        else _csv_cell(cell)
-        for cell in row
-    ]
+def _csv_column(cells: Sequence[Any]) -> Iterable[object]:
+    """Most columns hold only numbers, or only text that no spreadsheet would run."""
+    types = set(map(type, cells)) - {type(None)}
+    if types <= {int} or (types == {str} and not may_be_live(filter(None, cells))):
+        return cells
+    return map(_csv_cell, cells)
 
 
 def _csv_cell(value: object) -> object:
@@ -174,7 +181,9 @@ def _write_delimited(
     try:
         writer = csv.writer(text, delimiter=separator)
         writer.writerow(map(defused, columns))
-        writer.writerows(map(_csv_row, _in_order(columns, rows)))
+        for part in in_parts(_in_order(columns, rows), PART_ROWS):
+            cells = map(_csv_column, zip_longest(*part))
+            writer.writerows(zip(*cells, strict=True))
     finally:
         text.detach()
 
@@ -196,17 +205,22 @@ def _write_json(
     stream: BinaryIO, columns: Sequence[str], rows: Iterable[Cells], *, as_list: bool
 ) -> None:
     """A row given by name may leave columns out."""
-    before = b"[\n" if as_list else b""
-    for row in rows:
-        record = row if isinstance(row, Mapping) else dict(zip(columns, row, strict=True))
+    between = ",\n" if as_list else "\n"
+    before = opening = "[\n" if as_list else ""
+    for part in in_parts(rows, PART_ROWS):
+        records = [
+            row if isinstance(row, dict | Mapping) else dict(zip(columns, row, strict=True))
+            for row in part
+        ]
+        text = before + between.join(map(_to_json, records))
         # Many readers, Python's splitlines among them, take these three for line ends.
-        line = _to_json(record).replace("\u2028", "\\u2028").replace("\u2029", "\\u2029")
-        stream.write(before + line.replace("\x85", "\\u0085").encode())
-        before = b",\n" if as_list else b"\n"
+        text = text.replace("\u2028", "\\u2028").replace("\u2029", "\\u2029")
+        stream.write(text.replace("\x85", "\\u0085").encode())
+        before = between
     if as_list:
-        stream.write(b"[]\n" if before == b"[\n" else b"\n]\n")
+        stream.write(b"[]\n" if before == opening else b"\n]\n")
     else:
-        stream.write(before)
+        stream.write(before.encode())
 
 
 def _write_sheet(workbook: Any, name: str, columns: Sequence[str], rows: Iterable[Cells]) -> int:
@@ -215,7 +229,7 @@ def _write_sheet(workbook: Any, name: str, columns: Sequence[str], rows: Iterabl
     bold = workbook.add_format({"bold": True, "bottom": 1})
     widths = [0] * len(columns)
     altered = 0
-    for number, row in enumerate(_in_order(columns, [columns, *rows])):
+    for number, row in enumerate(_in_order(columns, chain([columns], rows))):
         if number >= XLSX_ROWS or len(row) > XLSX_COLUMNS:
             raise UserError(_("This is more than a sheet in Excel can hold. Use CSV or JSONL."))
         for position, cell in enumerate(map(_flat, row)):

@@ -86,7 +86,8 @@ def test_a_refused_import_creates_no_study(db, harmless, tmp_path):
 
 def test_a_first_import_that_was_overtaken_is_checked_again(study):
     add_items(study, ITEM)
-    assert counts(import_first_items(lambda: study, [Source.from_rows("x", [ITEM])])) == (0, 1, 0)
+    result = import_first_items(lambda: study.db, study.name, [Source.from_rows("x", [ITEM])])
+    assert counts(result) == (0, 1, 0)
 
 
 def test_an_id_as_a_number_and_as_text_is_one_id(study):

@@ -213,6 +213,6 @@ def test_a_damaged_file_gives_a_result_or_a_message_and_never_a_crash(name, at, 
     data = whole[:at] + noise + (b"" if is_cut else whole[at + 1 :])
     with suppress(UserError):
         result = import_first_items(
-            None, [Source.from_bytes(name, data)], ImportOptions(dry_run=True)
+            None, "main", [Source.from_bytes(name, data)], ImportOptions(dry_run=True)
         )
         assert result.added <= len(ROWS) + 1

@@ -71,7 +71,7 @@ def test_the_name_of_another_kind_of_judge_is_refused(study):
                 study_id=study.id, name="j", version=1, kind="chat", rubric_version=1, spec={}
             )
         )
-    with pytest.raises(UserError, match="is a chat judge"):
+    with pytest.raises(UserError, match="makes its own verdicts"):
         add_verdicts(study, {"id": 0, "level": 0})
 
 
