@@ -1,18 +1,17 @@
 """Opening a database, and its transactions."""
 
-import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
 from pathlib import Path
 
 from sqlalchemy import URL, make_url
-from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError, ProgrammingError
+from sqlalchemy.exc import ArgumentError
 from sqlalchemy.orm import Session
 
-from db import engines, schema
-from db.errors import StorageError, UserError
+from db import engines, faults, schema
+from db.errors import UserError
 from db.revision import keep_revision
 from db.tables.studies import Setting
 from db.visibility import VisibleSession
@@ -24,8 +23,9 @@ class Database:
 
     def __init__(self, url: URL) -> None:
         self.url = url
-        self.reader, self.writer = engines.connect(url)
-        keep_revision(self.writer)
+        self.reader, self.writer, self._row_locking_writer = engines.connect(url)
+        for writer in filter(None, (self.writer, self._row_locking_writer)):
+            keep_revision(writer)
         self._write_lock = threading.Lock()
 
     @property
@@ -41,9 +41,14 @@ class Database:
 
     @cached_property
     def id(self) -> str:
-        """Random, so that cookies and outboxes of a rebuilt database are not mistaken for ours."""
+        """Random, so that outboxes of a rebuilt or restored database are not mistaken for ours."""
         with self.read() as session:
             return session.get_one(Setting, schema.DATABASE_ID).value
+
+    @property
+    def origin(self) -> str:
+        """The part of `id` that a restore keeps."""
+        return self.id.partition(schema.RESTORED_MARK)[0]
 
     @contextmanager
     def read(self) -> Iterator[Session]:
@@ -53,9 +58,9 @@ class Database:
 
     @contextmanager
     def write(self) -> Iterator[Session]:
-        """One transaction, alone among all writers. Keep it short: annotators queue behind it."""
+        """One transaction, alone among such writers. Keep it short: annotators queue behind it."""
         with (
-            self._write_lock,
+            self._own_turn(),
             self.explained(),
             VisibleSession(self.writer, expire_on_commit=False) as session,
             session.begin(),
@@ -63,32 +68,50 @@ class Database:
             yield session
 
     @contextmanager
-    def explained(self) -> Iterator[None]:
-        """Turn faults of the disk or the server into messages. Our own bugs pass through."""
-        try:
-            yield
-        except (IntegrityError, ProgrammingError):
-            raise
-        except (DBAPIError, sqlite3.DatabaseError) as error:
-            cause = str(getattr(error, "orig", error)).strip().partition("\n")[0]
-            raise StorageError(
-                _(
-                    "The database {name} could not be used: {cause}. Check that it is a Harmless "
-                    "database, that it can be reached and written, that its disk has room and that "
-                    "no other program holds it. Then try again.",
-                    name=self.name,
-                    cause=cause,
-                )
-            ) from error
+    def write_locking_rows(self) -> Iterator[Session]:
+        """One transaction that takes no turn on PostgreSQL, and so is not alone there.
+
+        It must lock each row before it relies on it, and must read no table in which
+        db/visibility.py hides rows. On SQLite it is a `write`.
+        """
+        if self._row_locking_writer is None:
+            with self.write() as session:
+                yield session
+            return
+        with (
+            self.explained(),
+            Session(self._row_locking_writer, expire_on_commit=False) as session,
+            session.begin(),
+        ):
+            yield session
+
+    def explained(self) -> AbstractContextManager[None]:
+        return faults.explained(self.name)
+
+    def twin(self) -> "Database":
+        """The same database through connections of its own, whose writes take turns with ours."""
+        twin = Database(self.url)
+        twin._write_lock = self._write_lock
+        return twin
 
     def close(self) -> None:
-        self.reader.dispose()
-        self.writer.dispose()
+        for engine in filter(None, (self.reader, self.writer, self._row_locking_writer)):
+            engine.dispose()
+
+    @contextmanager
+    def _own_turn(self) -> Iterator[None]:
+        """With a limit, or each thread behind a locked database would add its wait to the next."""
+        if not self._write_lock.acquire(timeout=engines.WRITE_WAIT_SECONDS):
+            raise faults.storage_error(self.name, _("no turn to write came"), faults.LOCKED)
+        try:
+            yield
+        finally:
+            self._write_lock.release()
 
 
 def open_database(target: str | Path, *, create: bool = False) -> Database:
     """Open a SQLite file or a PostgreSQL URL, and bring its schema up to date."""
-    database = Database(_url(str(target)))
+    database = locate(target)
     if database.path and not database.path.exists():
         if not create:
             raise schema.no_database(database.name)
@@ -99,6 +122,19 @@ def open_database(target: str | Path, *, create: bool = False) -> Database:
     except UserError:
         database.close()
         raise
+    return database
+
+
+def locate(target: str | Path) -> Database:
+    """A database as it is, or is not yet: nothing is created, checked or migrated."""
+    return Database(_url(str(target)))
+
+
+def open_unmigrated(target: str | Path) -> Database:
+    """For looking at a database that must not change, whatever its revision."""
+    database = locate(target)
+    if database.path and not database.path.exists():
+        raise schema.no_database(database.name)
     return database
 
 

@@ -1,13 +1,14 @@
-"""Connecting. All that differs between SQLite and PostgreSQL is here.
+"""Connecting, and how SQLite and PostgreSQL are made to behave alike.
 
-Both give the same two guarantees: a reader sees one snapshot, and writers take turns.
+Both give the same two guarantees: a reader sees one snapshot, and writers take turns. Only on
+PostgreSQL can a writer that locks its own rows go without a turn.
 """
 
 import json
 import sqlite3
 import time
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event
 
@@ -15,27 +16,55 @@ from db.errors import UserError
 from db.wording import _
 
 WRITE_WAIT_SECONDS = 30
+APPLICATION = "harmless"  # as PostgreSQL lists our connections
+_IDLE_WRITER_SECONDS = 60  # after which the server takes its turn from a frozen or cut-off process
 _POLL_SECONDS = 0.001
 _WRITER_LOCK = int.from_bytes(b"harmless", "big")
 _to_json = partial(json.dumps, ensure_ascii=False, separators=(",", ":"), allow_nan=False)
 
 
-def connect(url: URL) -> tuple[Engine, Engine]:
-    """Engines for reading and for writing."""
+class Engines(NamedTuple):
+    reader: Engine
+    writer: Engine
+    row_locking_writer: Engine | None  # SQLite has one lock, for the whole file
+
+
+def connect(url: URL) -> Engines:
     if url.get_backend_name() == "sqlite":
-        return _sqlite(url, writes=False), _sqlite(url, writes=True)
-    return _postgresql(url, writes=False), _postgresql(url, writes=True)
+        return Engines(_sqlite(url, writes=False), _sqlite(url, writes=True), None)
+    reader = _postgresql(
+        url,
+        pool_size=10,
+        max_overflow=15,
+        isolation_level="REPEATABLE READ",
+        execution_options={"postgresql_readonly": True},
+    )
+    writer, row_locking_writer = _postgresql_writer(url), _postgresql_writer(url)
+
+    @event.listens_for(writer, "begin")
+    def take_turn(connection: Connection) -> None:
+        connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_WRITER_LOCK})")
+
+    return Engines(reader, writer, row_locking_writer)
+
+
+def is_sqlite(connection: Connection) -> bool:
+    return connection.dialect.name == "sqlite"
+
+
+def allow_long_transaction(connection: Connection) -> None:
+    """For a writer that waits on other work, such as a backup, between its statements."""
+    if not is_sqlite(connection):
+        connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
 
 
 def _engine(url: URL, **options: Any) -> Engine:
     # Parameters hold users' text, which must not reach a log through an error.
-    return create_engine(
-        url, json_serializer=_to_json, hide_parameters=True, max_overflow=40, **options
-    )
+    return create_engine(url, json_serializer=_to_json, hide_parameters=True, **options)
 
 
 def _sqlite(url: URL, *, writes: bool) -> Engine:
-    engine = _engine(url, connect_args={"timeout": WRITE_WAIT_SECONDS})
+    engine = _engine(url, max_overflow=40, connect_args={"timeout": WRITE_WAIT_SECONDS})
 
     @event.listens_for(engine, "connect")
     def configure(connection: sqlite3.Connection, _record: object) -> None:
@@ -45,7 +74,7 @@ def _sqlite(url: URL, *, writes: bool) -> Engine:
             connection.execute("PRAGMA query_only = ON")
             return
         connection.execute("PRAGMA synchronous = FULL")
-        connection.execute("PRAGMA cache_size = -65536")
+        connection.execute("PRAGMA cache_size = -8192")  # KiB
         connection.execute("PRAGMA busy_timeout = 0")
         _when_free(connection, "PRAGMA journal_mode = WAL")
 
@@ -76,23 +105,30 @@ def _when_free(connection: sqlite3.Connection, statement: str) -> None:
             return
 
 
-def _postgresql(url: URL, *, writes: bool) -> Engine:
+def _postgresql_writer(url: URL) -> Engine:
+    # Under READ COMMITTED, what is read after taking a lock includes its last holder's work.
+    engine = _postgresql(url, pool_size=2, max_overflow=2, isolation_level="READ COMMITTED")
+    _set_on_connect(engine, f"idle_in_transaction_session_timeout = '{_IDLE_WRITER_SECONDS}s'")
+    return engine
+
+
+def _postgresql(url: URL, **options: Any) -> Engine:
+    # Without these, a server that has gone silent is waited for for ever. The URL may change them.
+    patience = {"connect_timeout": "10", "keepalives_idle": "15", "tcp_user_timeout": "30000"}
+    ours = {"application_name": APPLICATION, "client_encoding": "utf8"}
+    url = url.set(drivername="postgresql+psycopg", query={**patience, **url.query, **ours})
     try:
-        engine = _engine(
-            url.set(drivername="postgresql+psycopg"),
-            pool_pre_ping=True,
-            isolation_level="READ COMMITTED" if writes else "REPEATABLE READ",
-            execution_options={"postgresql_readonly": not writes},
-        )
+        engine = _engine(url, pool_pre_ping=True, **options)
     except ImportError as error:
         raise UserError(
             _('PostgreSQL needs its driver. In the Harmless folder, run: pip install ".[postgres]"')
         ) from error
-
-    if writes:
-
-        @event.listens_for(engine, "begin")
-        def take_turn(connection: Connection) -> None:
-            connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_WRITER_LOCK})")
-
+    _set_on_connect(engine, "TIME ZONE 'UTC'", f"lock_timeout = {int(WRITE_WAIT_SECONDS * 1000)}")
     return engine
+
+
+def _set_on_connect(engine: Engine, *settings: str) -> None:
+    @event.listens_for(engine, "connect")
+    def configure(connection: Any, _record: object) -> None:
+        connection.execute("; ".join(f"SET {each}" for each in settings))
+        connection.commit()

@@ -13,4 +13,4 @@ def served_database() -> Database:
 
 def cookie_name() -> str:
     """Cookies ignore ports, so two databases served from one machine need different names."""
-    return f"harmless_{served_database().id}"
+    return f"harmless_{served_database().origin}"

@@ -6,10 +6,12 @@ import socket
 import subprocess
 import tempfile
 from contextlib import contextmanager
+from functools import cached_property, partial
 from pathlib import Path
 
 import psycopg
 
+from db.database import open_database
 from tests.support.needs import is_root, missing
 
 
@@ -20,15 +22,34 @@ def free_port():
 
 
 class Server:
-    def __init__(self, port):
+    def __init__(self, port, control):
         self.address = f"postgresql://harmless@127.0.0.1:{port}"
+        self._control = control
         self._numbers = itertools.count()
 
-    def new_database(self):
+    def new_database(self, *, empty=False):
+        """With our tables, unless `empty`. Copying them is far cheaper than migrating."""
         name = f"test_{next(self._numbers)}"
-        with psycopg.connect(f"{self.address}/postgres", autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+        template = "template0" if empty else self._template
+        self.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
         return f"{self.address}/{name}"
+
+    def execute(self, statement, url=None):
+        with psycopg.connect(url or f"{self.address}/postgres", autocommit=True) as connection:
+            connection.execute(statement)
+
+    def crash(self):
+        """Every connection is cut, and the next start must recover from the log."""
+        self._control("-m", "immediate", "stop")
+
+    def start(self):
+        self._control("start")
+
+    @cached_property
+    def _template(self):
+        url = self.new_database(empty=True)
+        open_database(url, create=True).close()
+        return url.rpartition("/")[2]
 
 
 def _binaries():
@@ -51,9 +72,10 @@ def throwaway_server():
             subprocess.run(command, check=True, user=user, cwd=folder, stdout=subprocess.DEVNULL)
 
         run("initdb", "-U", "harmless", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
-        options = f"-p {port} -h 127.0.0.1 -k {folder} -c fsync=off"
-        run("pg_ctl", "-o", options, "-l", f"{folder}/log", "-w", "start")
+        options = f"-p {port} -h 127.0.0.1 -k {folder} -c fsync=off -c autovacuum=off"
+        server = Server(port, partial(run, "pg_ctl", "-o", options, "-l", f"{folder}/log", "-w"))
+        server.start()
         try:
-            yield Server(port)
+            yield server
         finally:
-            run("pg_ctl", "-m", "immediate", "stop")
+            server.crash()
