@@ -11,7 +11,7 @@ from sqlmodel import col
 from annotate.items import Content
 from db.tables.runs import ProviderBatch, RunState, Worker
 from db.wording import _
-from judge import ledger
+from judge import claiming, ledger
 from judge.batch_api import ENDED, BatchApi, BatchRefusedError, RemoteBatch, request_line
 from judge.batch_results import ITEMS_A_WRITE, batch_ceiling, collect
 from judge.raters import ModelRater
@@ -152,14 +152,15 @@ class BatchWork:
                 self._shift.pace.sleep(0)
                 batch = session.get_one(ProviderBatch, batch_id)
                 fitting = offers[: len(lines)]
-                granted, kept_back = ledger.claim(session, run, self._shift.scope, fitting, batch)
-                too_long = [job for job in granted if job.answer]
+                picked = claiming.pick(session, self._shift.scope, fitting, len(fitting))
+                claims = claiming.grant(session, run, picked, batch)
+                too_long = [job for job in claims.granted if job.answer]
                 stored = ledger.store(session, run, too_long)
                 ledger.release(session, run, too_long, batch_id)
             self._shift.note(stored, [])
-            file.writelines(lines[job.item_id] for job in granted if not job.answer)
-            count += len(granted) - len(too_long)
-            if left_over := kept_back + offers[len(lines) :]:
+            file.writelines(lines[job.item_id] for job in claims.granted if not job.answer)
+            count += len(claims.granted) - len(too_long)
+            if left_over := claims.left + offers[len(lines) :]:
                 self._supply.put_back(left_over)
                 break
         return count

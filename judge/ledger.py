@@ -1,4 +1,10 @@
-"""A run's books, inside a write: who holds which item, what is spent, and the stored verdicts."""
+"""A run's books, inside a write: who holds which item, what is spent, and the stored verdicts.
+
+On PostgreSQL such a write is not alone, so it takes three row locks, in this order:
+- an item's, to claim it. Nobody waits for this one: a locked item is skipped;
+- the run's, to read or change its money, its counts, its workers or its batches;
+- the judge version's, to store a verdict, since two runs may share a judge.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -13,7 +19,6 @@ from sqlalchemy import (
     insert,
     or_,
     select,
-    true,
     union_all,
     update,
 )
@@ -21,27 +26,26 @@ from sqlalchemy.orm import Session
 from sqlmodel import col
 
 from annotate.items import Content
+from db.engines import is_sqlite
 from db.tables.base import now
-from db.tables.judging import Outcome, Verdict
+from db.tables.judging import JudgeVersion, Outcome, Verdict
 from db.tables.runs import Claim, ProviderBatch, RunRow, Worker
 from judge.answers import Answer
 from judge.calls import Tab
 from judge.runs import DEAD_AFTER
-from judge.scope import Scope
 
 ROUNDING_USD = 1e-9
 
 # Built once and run on the bare connection, because annotators wait while these hold the lock.
 _RUN, _JUDGE = bindparam("run", type_=Integer), bindparam("judge", type_=Integer)
-_ITEMS = bindparam("items", type_=Integer, expanding=True)
-_CLAIMED = (col(Claim.judge_id) == _JUDGE, col(Claim.item_id).in_(_ITEMS))
-_HELD = select(col(Claim.item_id)).where(*_CLAIMED)
+ITEMS = bindparam("items", type_=Integer, expanding=True)
+CLAIMED = (col(Claim.judge_id) == _JUDGE, col(Claim.item_id).in_(ITEMS))
 _RELEASE = delete(Claim).where(
-    *_CLAIMED, func.coalesce(col(Claim.worker_id), col(Claim.batch_id)) == bindparam("holder")
+    *CLAIMED, func.coalesce(col(Claim.worker_id), col(Claim.batch_id)) == bindparam("holder")
 )
-_VERDICTS = select(
+VERDICTS = select(
     col(Verdict.id), col(Verdict.item_id), col(Verdict.outcome), col(Verdict.created_at)
-).where(col(Verdict.judge_id) == _JUDGE, col(Verdict.item_id).in_(_ITEMS))
+).where(col(Verdict.judge_id) == _JUDGE, col(Verdict.item_id).in_(ITEMS))
 _RESERVED = union_all(
     select(col(Worker.reserved_usd)).where(col(Worker.run_id) == _RUN),
     select(col(ProviderBatch.reserved_usd)).where(col(ProviderBatch.run_id) == _RUN),
@@ -54,13 +58,21 @@ _HELD_BY_RUN = select(func.count(col(Claim.item_id))).where(
         ),
     )
 )
-_ATTENDANCE = (
-    select(RunRow, Worker)
-    .outerjoin(Worker, true())
+# With `key_share`, a lock holds up no row that only refers to the locked one, such as a label.
+_LOCK_RUN = (
+    select(RunRow)
     .where(col(RunRow.id) == _RUN)
+    .with_for_update(key_share=True)
     .execution_options(include_pending=True)
 )
-_ADD_CLAIMS, _ADD_VERDICTS = insert(Claim), insert(Verdict)
+_LOCK_RUN_IF_FREE = _LOCK_RUN.with_for_update(key_share=True, skip_locked=True)
+_LOCK_JUDGE = (
+    select(col(JudgeVersion.id))
+    .where(col(JudgeVersion.id) == _JUDGE)
+    .with_for_update(key_share=True)
+)
+_WORKERS = select(Worker).execution_options(include_pending=True)
+_ADD_VERDICTS = insert(Verdict)
 
 
 @dataclass
@@ -74,17 +86,34 @@ class Job:
     answer: Answer | None = None
 
 
+def lock_run(session: Session, run_id: int) -> RunRow:
+    return session.scalars(_LOCK_RUN, {"run": run_id}).one()
+
+
 def roll_call(session: Session, run_id: int, worker_id: str) -> tuple[RunRow, Worker | None]:
     """The run, and this worker unless it was taken for dead. Ends dead workers and their claims."""
-    rows = session.execute(_ATTENDANCE, {"run": run_id}).all()
-    run, workers = rows[0][0], {worker.id: worker for _run, worker in rows if worker}
+    run = lock_run(session, run_id)
+    workers = {worker.id: worker for worker in session.scalars(_WORKERS)}
     ours = workers.pop(worker_id, None)
-    for worker in workers.values():
-        if worker.heartbeat_at < now() - DEAD_AFTER:
-            session.get_one(RunRow, worker.run_id).unsure_usd += worker.reserved_usd
-            session.delete(worker)
-            session.flush()
+    for worker in filter(_is_silent, workers.values()):
+        # A run that is locked has a living worker, who will do this.
+        theirs = session.scalar(_LOCK_RUN_IF_FREE, {"run": worker.run_id})
+        # Read again under that lock, as it may have spoken or left meanwhile.
+        dead = theirs and session.get(Worker, worker.id, populate_existing=True)
+        if theirs and dead and _is_silent(dead):
+            dismiss(session, theirs, dead)
     return run, ours
+
+
+def dismiss(session: Session, run: RunRow, worker: Worker) -> None:
+    """Its claims lapse. Its calls under way may yet be billed, so they count against the cap."""
+    run.unsure_usd += worker.reserved_usd
+    session.delete(worker)
+    session.flush()
+
+
+def _is_silent(worker: Worker) -> bool:
+    return worker.heartbeat_at < now() - DEAD_AFTER
 
 
 def reserved(session: Session, run: RunRow) -> float:
@@ -109,39 +138,6 @@ def places_left(session: Session, run: RunRow) -> float:
     return float(limit - sum(run.outcomes.values()) - held)
 
 
-def claim(
-    session: Session,
-    run: RunRow,
-    scope: Scope,
-    offers: Sequence[Job],
-    holder: Worker | ProviderBatch,
-) -> tuple[list[Job], list[Job]]:
-    """The jobs now held, and those that the cap or the limit keeps back. Others have the rest."""
-    if not offers:
-        return [], []
-    connection, which = session.connection(), _which(run, offers)
-    taken = set(connection.scalars(_HELD, which))
-    for _id, item_id, outcome, made in connection.execute(_VERDICTS, which):
-        if not scope.retries(outcome, made):
-            taken.add(item_id)
-    free = [job for job in offers if job.item_id not in taken]
-    money, places = money_left(session, run), places_left(session, run)
-    granted: list[Job] = []
-    for job in free:
-        needed = max(job.tab.reserved, run.dearest_usd)
-        if needed > money or len(granted) >= places:
-            break
-        job.tab.reserved = needed
-        money -= needed
-        granted.append(job)
-    holder.reserved_usd += sum(job.tab.reserved for job in granted)
-    key = "worker_id" if isinstance(holder, Worker) else "batch_id"
-    rows = [{"judge_id": run.judge_id, "item_id": job.item_id, key: holder.id} for job in granted]
-    if rows:
-        connection.execute(_ADD_CLAIMS, rows)
-    return granted, free[len(granted) :]
-
-
 def book(run: RunRow, tab: Tab) -> None:
     run.spent_usd += tab.spent
     run.unsure_usd += tab.unsure
@@ -151,7 +147,8 @@ def book(run: RunRow, tab: Tab) -> None:
 
 def release(session: Session, run: RunRow, jobs: Sequence[Job], holder_id: str) -> None:
     if jobs:
-        session.connection().execute(_RELEASE, _which(run, jobs) | {"holder": holder_id})
+        which = {"judge": run.judge_id, "items": [job.item_id for job in jobs], "holder": holder_id}
+        session.connection().execute(_RELEASE, which)
 
 
 def release_some(session: Session, batch_id: str) -> int:
@@ -175,8 +172,10 @@ def store(session: Session, run: RunRow, jobs: Sequence[Job]) -> Counter[str]:
     rows = {job.item_id: _row(run, job, job.answer) for job in jobs if job.answer}
     if not rows:
         return Counter()
+    if not is_sqlite(session.connection()):
+        session.connection().execute(_LOCK_JUDGE, {"judge": run.judge_id})
     earlier = (
-        session.connection().execute(_VERDICTS, {"judge": run.judge_id, "items": list(rows)}).all()
+        session.connection().execute(VERDICTS, {"judge": run.judge_id, "items": list(rows)}).all()
     )
     stored: Counter[str] = Counter()
     counts = Counter(run.outcomes)
@@ -194,10 +193,6 @@ def store(session: Session, run: RunRow, jobs: Sequence[Job]) -> Counter[str]:
     stored.update(row["outcome"] for row in rows.values())
     run.outcomes = dict(counts + stored)
     return stored
-
-
-def _which(run: RunRow, jobs: Sequence[Job]) -> dict[str, Any]:
-    return {"judge": run.judge_id, "items": [job.item_id for job in jobs]}
 
 
 def _row(run: RunRow, job: Job, answer: Answer) -> dict[str, Any]:

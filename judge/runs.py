@@ -4,7 +4,7 @@ import math
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime, timedelta
 
-from sqlalchemy import and_, or_, select
+from sqlalchemy import ColumnElement, Select, or_, select
 from sqlalchemy.orm import Session
 from sqlmodel import col
 
@@ -74,7 +74,7 @@ def start_run(study: Study, judge: Judge, options: RunOptions, *, queued: bool =
         answered = _done(earlier) - earlier.outcomes.get(Outcome.ERROR, 0) if earlier else 0
     total = min(answered + waiting, options.limit or answered + waiting)
     with study.db.write() as session:
-        row = _unfinished(session, judge, options) or RunRow(
+        row = _unfinished(session, judge, options, lock=True) or RunRow(
             study_id=study.id,
             judge_id=judge.id,
             state=RunState.PAUSED,
@@ -156,7 +156,7 @@ def new_scope(
 def pause_run(study: Study, run_id: int) -> Run:
     """Calls under way finish, and their verdicts are stored."""
     with study.db.write() as session:
-        row = _row(session, study, run_id)
+        row = _row(session, study, run_id, lock=True)
         if row.state in (RunState.QUEUED, RunState.RUNNING):
             row.state = RunState.PAUSED
         return as_run(row)
@@ -172,7 +172,7 @@ def resume_run(study: Study, run_id: int, *, queued: bool = False) -> Run:
 def cancel_run(study: Study, run_id: int) -> Run:
     """Stored verdicts stay. A run with batches at the provider ends once they are handed back."""
     with study.db.write() as session:
-        row = _row(session, study, run_id)
+        row = _row(session, study, run_id, lock=True)
         if row.state in (*ACTIVE, *RESUMABLE):
             batches = select(col(ProviderBatch.id)).where(col(ProviderBatch.run_id) == run_id)
             row.state = RunState.CANCELLING if session.scalar(batches) else RunState.CANCELLED
@@ -195,18 +195,25 @@ def list_runs(study: Study, recent: int = 20) -> list[Run]:
         return [as_run(row) for row in rows]
 
 
-def unattended_runs(db: Database) -> list[tuple[str, int]]:
-    """The study's name and the id of each run that is queued or whose workers have died."""
-    state = col(RunRow.state)
-    deserted = and_(state.in_(ACTIVE), col(RunRow.heartbeat_at) < now() - DEAD_AFTER)
+def runs_to_work(db: Database, *, joining: bool) -> list[tuple[str, int]]:
+    """The study's name and the id of each run that is queued or whose workers have died.
+
+    With `joining`, those that others work too, unless they only wait for a provider's batches.
+    """
     query = (
-        select(col(StudyRow.name), col(RunRow.id))
+        select(col(StudyRow.name), RunRow)
         .join(StudyRow, col(StudyRow.id) == RunRow.study_id)
-        .where(or_(state == RunState.QUEUED, deserted))
+        .where(col(RunRow.state).in_(ACTIVE))
         .order_by(col(RunRow.id))
     )
     with db.read() as session:
-        return [(name, run_id) for name, run_id in session.execute(query)]
+        return [
+            (name, row.id)
+            for name, row in session.execute(query)
+            if row.state == RunState.QUEUED
+            or row.heartbeat_at < now() - DEAD_AFTER
+            or (joining and not row.options["batch"])
+        ]
 
 
 def as_run(row: RunRow) -> Run:
@@ -234,17 +241,26 @@ def _done(row: RunRow) -> int:
     return sum(row.outcomes.values())
 
 
-def _row(session: Session, study: Study, run_id: int) -> RunRow:
-    row = session.get(RunRow, run_id) if 0 < run_id < 2**31 else None
+def _runs(*conditions: ColumnElement[bool], lock: bool) -> Select[RunRow]:
+    """Workers take no turn on PostgreSQL, so whoever changes a run must lock it as they do."""
+    query = select(RunRow).where(*conditions).order_by(col(RunRow.id))
+    return query.with_for_update(key_share=True) if lock else query
+
+
+def _row(session: Session, study: Study, run_id: int, *, lock: bool = False) -> RunRow:
+    is_an_id = 0 < run_id < 2**31
+    row = session.scalar(_runs(col(RunRow.id) == run_id, lock=lock)) if is_an_id else None
     if row is None or row.study_id != study.id:
         raise UserError(_("This study has no run {id}. See `harmless runs list`.", id=run_id))
     return row
 
 
-def _unfinished(session: Session, judge: Judge, options: RunOptions) -> RunRow | None:
+def _unfinished(
+    session: Session, judge: Judge, options: RunOptions, *, lock: bool = False
+) -> RunRow | None:
     states = [RunState.QUEUED, RunState.RUNNING, *RESUMABLE]
     rows = session.scalars(
-        select(RunRow).where(col(RunRow.judge_id) == judge.id, col(RunRow.state).in_(states))
+        _runs(col(RunRow.judge_id) == judge.id, col(RunRow.state).in_(states), lock=lock)
     )
     return next(
         (row for row in rows.all() if options.is_same_work(RunOptions(**row.options))), None

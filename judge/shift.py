@@ -8,15 +8,16 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
-from sqlalchemy import select
+from sqlalchemy import select, text
 from sqlalchemy.orm import Session
 
 from db.errors import StorageError
 from db.tables.base import now
 from db.tables.runs import Cooldown, RunRow, RunState, Worker
 from db.text import storable
-from judge import ledger
+from judge import claiming, ledger
 from judge.calls import Pace, Tab
+from judge.claiming import Claims
 from judge.ledger import Job
 from judge.runs import ACTIVE, DEAD_AFTER, Run, as_run
 from judge.scope import Scope
@@ -24,6 +25,10 @@ from judge.scope import Scope
 HEARTBEAT_SECONDS = 1.0
 _WATCH_SECONDS = 0.1
 _COOLDOWNS = select(Cooldown)
+_EXTEND_COOLDOWN = text(
+    "INSERT INTO cooldown (address, until) VALUES (:address, :until) ON CONFLICT (address) "
+    "DO UPDATE SET until = excluded.until WHERE cooldown.until < excluded.until"
+)
 
 
 @dataclass
@@ -48,11 +53,12 @@ class Shift:
         self.pace = Pace(self._is_vouched_for)
         self._watch = watch
         self._beat_at = 0.0
+        self._unconfirmed: tuple[Counter[str], Claims] | None = None
 
     @contextmanager
     def on_duty(self, leave: threading.Event) -> Iterator[None]:
-        with self.db.write() as session:
-            row = session.get_one(RunRow, self.run.id)
+        with self.db.write_locking_rows() as session:
+            row = ledger.lock_run(session, self.run.id)
             if row.state == RunState.QUEUED:
                 row.state = RunState.RUNNING
             session.add(Worker(id=self.id, run_id=row.id))
@@ -66,44 +72,43 @@ class Shift:
             self.pace.halt.set()
             ended.set()
             heart.join()
-            with suppress(StorageError), self.db.write() as session:
+            with suppress(StorageError), self.db.write_locking_rows() as session:
+                row = ledger.lock_run(session, self.run.id)
                 if worker := session.get(Worker, self.id):
-                    session.get_one(RunRow, self.run.id).unsure_usd += worker.reserved_usd
-                    session.delete(worker)
+                    ledger.dismiss(session, row, worker)
 
     @contextmanager
     def books(self) -> Iterator[tuple[Session, RunRow, Worker | None]]:
-        """A write that is also a heartbeat. The worker is None if it was taken for dead."""
-        with self.db.write() as session:
-            began = time.time()
-            row, worker = ledger.roll_call(session, self.run.id, self.id)
-            if worker:
-                worker.heartbeat_at = row.heartbeat_at = now()
-            if row.state == RunState.QUEUED:  # paused and resumed between two heartbeats
-                row.state = RunState.RUNNING
-            if worker is None or row.state not in ACTIVE:
-                self.pace.halt.set()
-            self._share_cooldowns(session)
+        """A write under the run's lock that is also a heartbeat.
+
+        The worker is None if it was taken for dead.
+        """
+        with self._transaction() as session, self._books_in(session) as (row, worker):
             yield session, row, worker
-            self.run = as_run(row)
-        self._beat_at = began
-        self._watch(self.run)
 
     def beat(self) -> None:
         with self.books():
             pass
 
-    def exchange(self, done: Sequence[Job], offers: Sequence[Job]) -> tuple[list[Job], list[Job]]:
-        """Store finished jobs and claim new ones, in one transaction. See `ledger.claim`."""
-        with self.books() as (session, row, worker):
-            stored = ledger.store(session, row, done)
-            ledger.release(session, row, done, self.id)
-            self.pay(row, worker, [job.tab for job in done])
-            claimed: tuple[list[Job], list[Job]] = ([], [])
-            if worker and not self.pace.halt.is_set():
-                claimed = ledger.claim(session, row, self.scope, offers, worker)
-        self.note(stored, [job.tab for job in done])
-        return claimed
+    def exchange(self, done: Sequence[Job], offers: Sequence[Job], wanted: int) -> Claims:
+        """Store finished jobs and claim new ones, in one transaction. Safe to try again."""
+        tabs = [job.tab for job in done]
+        with self._transaction() as session:
+            # Before the run's lock, so that workers pick their items side by side.
+            picked = claiming.pick(session, self.scope, offers, wanted)
+            with self._books_in(session) as (row, worker):
+                if worker and (landed := self._landed(session, done)):
+                    stored, claims = landed
+                else:
+                    stored, claims = ledger.store(session, row, done), Claims()
+                    ledger.release(session, row, done, self.id)
+                    self.pay(row, worker, tabs)
+                    if worker and not self.pace.halt.is_set():
+                        claims = claiming.grant(session, row, picked, worker)
+            self._unconfirmed = stored, claims
+        self._unconfirmed = None
+        self.note(stored, tabs)
+        return claims
 
     def pay(self, row: RunRow, worker: Worker | None, tabs: Sequence[Tab]) -> None:
         for tab in tabs:
@@ -147,6 +152,36 @@ class Shift:
         with self.books() as (_session, row, _worker):
             self._end(row, state, message)
 
+    @contextmanager
+    def _transaction(self) -> Iterator[Session]:
+        with self.db.write_locking_rows() as session:
+            began = time.time()
+            yield session
+        self._beat_at = began
+        self._watch(self.run)
+
+    @contextmanager
+    def _books_in(self, session: Session) -> Iterator[tuple[RunRow, Worker | None]]:
+        row, worker = ledger.roll_call(session, self.run.id, self.id)
+        if worker:
+            worker.heartbeat_at = row.heartbeat_at = now()
+        if row.state == RunState.QUEUED:  # paused and resumed between two heartbeats
+            row.state = RunState.RUNNING
+        if worker is None or row.state not in ACTIVE:
+            self.pace.halt.set()
+        self._share_cooldowns(session)
+        yield row, worker
+        self.run = as_run(row)
+
+    def _landed(self, session: Session, done: Sequence[Job]) -> tuple[Counter[str], Claims] | None:
+        """The last exchange, if it was committed although its connection broke."""
+        if self._unconfirmed is None:
+            return None
+        held = claiming.held_by(session, self.id)
+        are_claimed = all(job.item_id in held for job in self._unconfirmed[1].granted)
+        are_released = not any(job.item_id in held for job in done)
+        return self._unconfirmed if are_claimed and are_released else None
+
     def _end(self, row: RunRow, state: RunState, message: str = "") -> None:
         self.pace.halt.set()
         # A cancel that came meanwhile still has batches to call back.
@@ -177,5 +212,5 @@ class Shift:
             self.pace.hold(row.address, row.until)
             if ours.get(row.address, 0) <= row.until:
                 ours.pop(row.address, None)
-        for address, until in ours.items():
-            session.merge(Cooldown(address=address, until=until))
+        for address, until in sorted(ours.items()):
+            session.connection().execute(_EXTEND_COOLDOWN, {"address": address, "until": until})

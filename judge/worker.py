@@ -12,6 +12,7 @@ from db.tables.base import now
 from db.tables.judging import Outcome
 from db.tables.runs import RunRow, RunState
 from db.wording import _
+from judge.claiming import Claims
 from judge.crew import Crew
 from judge.ledger import Job
 from judge.raters import Rater, open_models, open_rater
@@ -24,7 +25,8 @@ from judge.versions import Judge, judge_by_id
 
 _JOBS_A_THREAD = 3
 _TICK_SECONDS = 0.25
-_STORAGE_WAITS = (0.5, 2, 5)
+_SPARE_OFFERS = 32  # to fall back on where other workers hold the first ones
+_STORAGE_WAITS = (0.5, 1, 2, 4, 8, 8)  # long enough for PostgreSQL to restart
 
 
 @dataclass(frozen=True)
@@ -148,24 +150,26 @@ def _make_pass(shift: Shift, rater: Rater, crew: Crew, capacity: int) -> bool:
     done: list[Job] = []
     while True:
         wanted = 0 if halt.is_set() else capacity - crew.busy
-        offers = supply.take(wanted)
-        granted, kept_back = _exchange(shift, done, offers)
-        crew.hand_out(granted, rater.jobs_a_call)
-        supply.put_back(kept_back)
+        offers = supply.take(wanted + _SPARE_OFFERS if wanted else 0)
+        claims = _exchange(shift, done, offers, wanted)
+        crew.hand_out(claims.granted, rater.jobs_a_call)
+        supply.put_back(claims.left)
+        others_had_some = len(claims.granted) + len(claims.left) < len(offers)
+        may_find_more = others_had_some and len(claims.granted) < wanted
         if not crew.busy:
             if halt.is_set() or not offers:
                 return not halt.is_set()
-            if kept_back:
-                shift.end_if_spent(kept_back[0].tab.reserved)
+            if claims.kept_back:
+                shift.end_if_spent(claims.kept_back.tab.reserved)
+            if not may_find_more:
                 halt.wait(_TICK_SECONDS)
-        others_had_some = len(granted) + len(kept_back) < len(offers)
-        done = crew.collect(0 if others_had_some or not crew.busy else _TICK_SECONDS)
+        done = crew.collect(0 if may_find_more or not crew.busy else _TICK_SECONDS)
 
 
-def _exchange(shift: Shift, done: list[Job], offers: list[Job]) -> tuple[list[Job], list[Job]]:
+def _exchange(shift: Shift, done: list[Job], offers: list[Job], wanted: int) -> Claims:
     """These verdicts are paid for, so a database that falters gets a few more chances."""
     for wait in _STORAGE_WAITS:
         with suppress(StorageError):
-            return shift.exchange(done, offers)
+            return shift.exchange(done, offers, wanted)
         time.sleep(wait)
-    return shift.exchange(done, offers)
+    return shift.exchange(done, offers, wanted)
