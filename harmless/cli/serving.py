@@ -27,6 +27,10 @@ def serve(
     ] = DEFAULT_HOST,
     port: PortOption = DEFAULT_PORT,
     no_browser: Annotated[bool, typer.Option("--no-browser", help="Only print the link.")] = False,
+    no_link: Annotated[
+        bool,
+        typer.Option("--no-link", help="Make no link, as for a service whose output is logged."),
+    ] = False,
 ) -> None:
     """Serve the app, and print the owner's sign-in link."""
     serve_study(
@@ -35,6 +39,7 @@ def serve(
         host=host.strip() or DEFAULT_HOST,
         port=port,
         open_browser=not no_browser,
+        with_link=not no_link,
         as_json=call.as_json,
     )
 
@@ -46,6 +51,7 @@ def serve_study(
     host: str = DEFAULT_HOST,
     port: int = DEFAULT_PORT,
     open_browser: bool = True,
+    with_link: bool = True,
     as_json: bool = False,
 ) -> None:
     """Serve until Ctrl+C. The database and the study are created if they are absent."""
@@ -56,9 +62,9 @@ def serve_study(
             print_json(started)
         else:
             say(started.describe())
-        if open_browser:
+        if open_browser and started.link:
             # Some browsers return only when their window closes.
             threading.Thread(target=webbrowser.open, args=[started.link], daemon=True).start()
 
     with suppress(KeyboardInterrupt):
-        run_server(str(db), study, host, port, announce)
+        run_server(str(db), study, host, port, announce, with_link=with_link)

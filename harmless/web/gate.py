@@ -1,4 +1,4 @@
-"""What every request and websocket passes first: its origin, its sign-in and its role."""
+"""What every request and websocket passes first: its size, rate, origin, sign-in and role."""
 
 import logging
 import os
@@ -16,16 +16,17 @@ from db.errors import StorageError
 from db.tables.people import Role
 from db.wording import _
 from harmless.web.database import cookie_name, served_database
-from harmless.web.download_guard import studies_offering
+from harmless.web.download_guard import may_download
+from harmless.web.limits import Allowances, too_large, too_many
 from harmless.web.notices import speak_to, stranger_notice
 
 _log = logging.getLogger(__name__)
 
-# These hold nothing of a study.
-_OPEN = ("/join/", "/card/", "/static/", "/favicon.", "/_stcore/health", "/_stcore/host-config")
-_DOWNLOADS = "/media/"
-# Downloads, uploads and the server's figures.
-_FOR_RESEARCHERS = (_DOWNLOADS, "/_stcore/upload_file", "/_stcore/metrics")
+# These hold nothing of a study. A page loads a hundred of the first kind, which cost no query.
+_FILES = ("/card/", "/static/", "/favicon.", "/_stcore/health", "/_stcore/host-config")
+_INVITES, _HEALTH = "/join/", "/health"
+_DOWNLOADS, _UPLOADS = "/media/", "/_stcore/upload_file"
+_FOR_RESEARCHERS = (_UPLOADS, "/_stcore/metrics")
 
 _SECURITY_HEADERS = {
     # The backstop: text that slips through as Markdown still cannot reach another host.
@@ -55,6 +56,7 @@ class Gate:
 
     def __init__(self, app: ASGIApp) -> None:
         self.app = app
+        self.allowances = Allowances()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -68,7 +70,7 @@ class Gate:
 
         request = HTTPConnection(scope)
         try:
-            refusal = await _refusal(request)
+            refusal = await _refusal(request, self.allowances)
             if refusal is None:
                 await self.app(scope, receive, send_secured)
                 return
@@ -83,7 +85,7 @@ class Gate:
             await refusal(scope, receive, send_secured)
 
 
-async def _refusal(request: HTTPConnection) -> Response | None:
+async def _refusal(request: HTTPConnection, allowances: Allowances) -> Response | None:
     speak_to(request)
     is_a_read = request.scope.get("method") in ("GET", "HEAD")
     if not is_a_read and not _admit_origin(request):
@@ -93,17 +95,34 @@ async def _refusal(request: HTTPConnection) -> Response | None:
         )
         return PlainTextResponse(message, 403)
     path = request.scope["path"]
-    if path.startswith(_OPEN):
+    # Streamlit holds an upload to its own limit, once the gate has let a researcher through.
+    if not path.startswith(_UPLOADS) and (refusal := too_large(request)):
+        return refusal
+    if path.startswith(_FILES):
         return None
-    cookie = request.cookies.get(cookie_name())
-    people = await run_in_threadpool(identify, served_database(), cookie)
+    address = request.client.host if request.client else ""
+    if path == _HEALTH:
+        return None if allowances.admits((_HEALTH, address)) else too_many()
+    if path.startswith(_INVITES):
+        return None if allowances.admits((_INVITES, address)) else too_many()
+    return await _sign_in_refusal(request, allowances, address)
+
+
+async def _sign_in_refusal(
+    request: HTTPConnection, allowances: Allowances, address: str
+) -> Response | None:
+    """Each sign-in has its own allowance, as a whole campus may come from one address."""
+    path, cookie = request.scope["path"], request.cookies.get(cookie_name())
+    if cookie and not allowances.admits(hash(cookie)):
+        return too_many()
+    people = await run_in_threadpool(identify, served_database(), cookie) if cookie else {}
     if not people:
-        return stranger_notice(request)
-    researched = {study for study, person in people.items() if person.may(Role.RESEARCHER)}
-    if path.startswith(_DOWNLOADS):
-        researched &= studies_offering(path)
-    if path.startswith(_FOR_RESEARCHERS) and not researched:
+        return stranger_notice(request) if allowances.admits(address) else too_many()
+    is_researcher = any(person.may(Role.RESEARCHER) for person in people.values())
+    if path.startswith(_FOR_RESEARCHERS) and not is_researcher:
         return PlainTextResponse(_("Only a researcher may open this."), 403)
+    if path.startswith(_DOWNLOADS) and not may_download(path, people):
+        return PlainTextResponse(_("This file was not offered to you. Reload the page."), 403)
     request.state.people = people
     return None
 

@@ -20,10 +20,12 @@ from annotate.signin import console_owner_link, public_address, remember_address
 from annotate.studies import DEFAULT_STUDY, Study, ensure_study
 from db.errors import UserError
 from harmless.jobs.background import working
+from harmless.logs import start_logging
 from harmless.web.addresses import check_can_listen, served_addresses
 from harmless.web.card.routes import CARD_ROUTES
 from harmless.web.database import served_database
 from harmless.web.gate import Gate
+from harmless.web.health import health
 from harmless.web.joining import join
 from harmless.web.no_delay import send_without_delay
 from harmless.web.shell import show_app, show_user_error
@@ -32,6 +34,7 @@ OPTIONS_FILE = Path(__file__).parent / "options.toml"
 MIDDLEWARE = [Middleware(Gate)]
 ROUTES = [
     Route("/join/{token}", join, methods=["GET", "POST"]),
+    Route("/health", health),
     *CARD_ROUTES,
     # Streamlit knows its default page only as the root.
     Route("/home", lambda request: RedirectResponse(f"/?{request.url.query}")),
@@ -43,12 +46,14 @@ class Started:
     study: str
     address: str
     other_addresses: list[str]  # of this computer's other network adapters
-    link: str  # signs the owner in
+    link: str | None  # signs the owner in
 
     def describe(self) -> str:
         lines = [
             f"Harmless serves the study {self.study} at {self.address}. Ctrl+C stops it.",
-            f"Sign in as the owner (the link works once): {self.link}",
+            f"Sign in as the owner (the link works once): {self.link}"
+            if self.link
+            else "For a link, run: harmless user add NAME --role owner",
         ]
         if self.other_addresses:
             lines.append(
@@ -64,7 +69,7 @@ def _print_start(started: Started) -> None:
 
 @asynccontextmanager
 async def lifespan(
-    _app: st.App, announce: Callable[[Started], None] = _print_start
+    _app: st.App, announce: Callable[[Started], None] = _print_start, with_link: bool = True
 ) -> AsyncIterator[None]:
     """The port is bound by now, so a link that is opened at once only waits for its answer."""
     try:
@@ -72,6 +77,8 @@ async def lifespan(
     except UserError as error:
         print(f"Error: {error}", file=sys.stderr, flush=True)
         os._exit(1)  # an exception here would bury the message under the server's traceback
+    start_logging()
+    st.config.set_option("logger.enableRich", False)  # it would print errors past the log
     send_without_delay()
     # A thread that holds the write lock gives up the interpreter at each query, and by default
     # waits up to 5 ms to get it back, with the whole team queued behind it.
@@ -83,14 +90,20 @@ async def lifespan(
     )
     remember_address(study.db, address)
     public = public_address(study.db)
-    link = console_owner_link(study)
+    link = console_owner_link(study) if with_link else None
     announce(Started(study.name, public, others if public == address else [], link))
     with working(study.db):
         yield
 
 
 def run_server(
-    db_target: str, study_name: str, host: str, port: int, announce: Callable[[Started], None]
+    db_target: str,
+    study_name: str,
+    host: str,
+    port: int,
+    announce: Callable[[Started], None],
+    *,
+    with_link: bool = True,
 ) -> None:
     """Serve until interrupted. A process can do this once."""
     check_can_listen(host, port)
@@ -100,7 +113,7 @@ def run_server(
         show_app,
         routes=ROUTES,
         middleware=MIDDLEWARE,
-        lifespan=partial(lifespan, announce=announce),
+        lifespan=partial(lifespan, announce=announce, with_link=with_link),
         on_script_error=show_user_error,
     )
     options = dict(_dotted(tomllib.loads(OPTIONS_FILE.read_text(encoding="utf-8"))))
