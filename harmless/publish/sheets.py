@@ -1,6 +1,8 @@
 """Publishing: a sheet is stored with its evidence, never changed, and written in any format."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from sqlalchemy.orm import Session
@@ -12,7 +14,7 @@ from db.tables.evidence import Sheet, SheetEvidence
 from db.tables.studies import Event
 from db.wording import _, in_english
 from harmless.calibrate.snapshot import take_snapshot
-from harmless.files.writing import write_atomically
+from harmless.files.writing import replacing
 from harmless.jsontext import to_json
 from harmless.publish.bundle import BUNDLE, bundle_bytes, kept_evidence
 from harmless.publish.formats import FORMATS, render
@@ -59,24 +61,21 @@ def publish(
             return latest
     kept = kept_evidence(data, evidence)
     file = _file(study, content, kept, ending, with_text) if ending else b""
-    with study.db.write() as session:
+    with _written_after(out, file), study.db.write() as session:
         sheet = Sheet(study_id=study.id, status=scores.status, content=content)
         session.add(sheet)
         session.flush()
         kept.sheet_id = sheet.id
         session.add(kept)
         _log_bundle(session, study, kept, ending)
-        if out:  # inside the transaction, so that a file that cannot be written stores nothing
-            write_atomically(out, file)
         return as_published(sheet)
 
 
 def write_sheet(study: Study, sheet: PublishedSheet, out: Path, *, with_text: bool = False) -> None:
     ending, kept = _checked_ending(out, with_text), _kept(study, sheet)
     file = _file(study, sheet.content, kept, ending, with_text)
-    with study.db.write() as session:
+    with _written_after(out, file), study.db.write() as session:
         _log_bundle(session, study, kept, ending)
-        write_atomically(out, file)
 
 
 def export_bundle(study: Study, sheet: PublishedSheet, *, with_text: bool = False) -> bytes:
@@ -86,6 +85,22 @@ def export_bundle(study: Study, sheet: PublishedSheet, *, with_text: bool = Fals
     with study.db.write() as session:
         _log_bundle(session, study, kept, BUNDLE)
     return file
+
+
+@contextmanager
+def _written_after(out: Path | None, file: bytes) -> Iterator[None]:
+    """Written before the block, so that a file that cannot be written stores nothing, and named
+    after it, so that no file shows a sheet that the database does not know.
+    """
+    if out is None:
+        yield
+        return
+    if out.is_dir():
+        raise UserError(_("{file} is a folder. Name a file.", file=out))
+    with replacing(out) as stream:
+        stream.write(file)
+        stream.flush()
+        yield
 
 
 def _checked_ending(out: Path, with_text: bool) -> str:
