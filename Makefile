@@ -5,23 +5,30 @@ BENCHMARKS ?= labelling judging agreement files coverage gate_risk
 # Tests start many processes, and each would otherwise compile the source anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo install test lint bench catalogue reference lock
+.PHONY: demo install test programs lint lint-python lint-javascript bench catalogue reference lock
 
 demo: .venv/.product
 	$(BIN)/harmless demo
 
 install: .venv/.tools
 
-test: lint
-	sh tests/install_programs.sh
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
+test:
+	$(MAKE) --no-print-directory -j3 programs lint
+	$(BIN)/pytest -n 3 --dist loadfile
 
-lint: .venv/.tools
+programs:
+	sh tests/install_programs.sh
+
+lint: lint-python lint-javascript
+
+lint-javascript:
+	sh tests/lint_javascript.sh
+
+lint-python: .venv/.tools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	sh tests/lint_javascript.sh
 
 bench: .venv/.tools
 	$(BIN)/python -m pip install -q -c tests/requirements.txt -e ".[bench]"

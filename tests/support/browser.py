@@ -28,6 +28,14 @@ _QUIET = [
     "--disable-sync",
     "--disable-quic",
     "--no-first-run",
+    # Playwright's routing could stop other hosts too, but it turns the cache off.
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
+]
+# A test's page lives too briefly to repay an optimising compiler.
+_FRUGAL = [
+    "--disable-gpu",
+    "--disable-software-rasterizer",
+    "--js-flags=--max-lazy --no-opt --no-maglev",
 ]
 
 expect.set_options(timeout=PATIENCE * 500)
@@ -104,12 +112,16 @@ class Server:
 
 
 @contextmanager
-def chromium():
-    names = (os.environ.get("HARMLESS_TEST_CHROMIUM"), "chromium", "chromium-browser", "chrome")
+def chromium(*, frugal=True):
+    """A benchmark turns `frugal` off, to time the browser that people have."""
+    names = ["chromium-headless-shell"] * frugal + ["chromium", "chromium-browser", "chrome"]
+    names.insert(0, os.environ.get("HARMLESS_TEST_CHROMIUM"))
     path = next(filter(None, (shutil.which(name) for name in names if name)), None)
     with sync_playwright() as playwright:
         try:
-            browser = playwright.chromium.launch(executable_path=path, args=_QUIET)
+            browser = playwright.chromium.launch(
+                executable_path=path, args=_QUIET + _FRUGAL * frugal
+            )
         except Error:
             if path:
                 raise
@@ -124,10 +136,10 @@ class Tab:
     def __init__(self, browser, server, **options):
         self.server = server
         self.errors = []  # from the console, and uncaught
-        self.outside_requests = []  # to any other host; they are stopped, too
+        self.outside_requests = []  # to any other server; none can leave this machine
         self.context = browser.new_context(**{"viewport": LAPTOP, "locale": "en-GB", **options})
         self.context.set_default_timeout(PATIENCE * 500)
-        self.context.route(re.compile(f"^(?!{re.escape(server.url)}/)"), self._stop_outside)
+        self.context.on("request", self._note_request)
         self.context.on("console", self._note_console)
         self.context.on("weberror", lambda error: self.errors.append(str(error.error)))
         self.page = self.context.new_page()
@@ -153,9 +165,9 @@ class Tab:
     def close(self):
         self.context.close()
 
-    def _stop_outside(self, route):
-        self.outside_requests.append(route.request.url)
-        route.abort()
+    def _note_request(self, request):
+        if not request.url.startswith((f"{self.server.url}/", "blob:", "data:")):
+            self.outside_requests.append(request.url)
 
     def _note_console(self, message):
         # On a page below the root, Streamlit tries that path for its endpoints first.
