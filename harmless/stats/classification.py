@@ -2,7 +2,7 @@
 
 import statistics
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 MEASURES = ("accuracy", "precision_unsafe", "recall_unsafe", "precision_safe", "recall_safe")
@@ -28,13 +28,15 @@ def measures(answers: Iterable[tuple[bool, bool | None]]) -> dict[str, float | N
     return found
 
 
-def spread(values: Iterable[float | None]) -> Spread:
-    """The mean and the sample standard deviation of the values that are defined."""
+def spread(values: Sequence[float | None]) -> Spread:
+    """The mean and the sample standard deviation, or neither if any value is undefined.
+
+    A precision that only one seed defines would otherwise pass for the mean of them all.
+    """
     defined = [value for value in values if value is not None]
-    return Spread(
-        statistics.mean(defined) if defined else None,
-        statistics.stdev(defined) if len(defined) > 1 else None,
-    )
+    if not defined or len(defined) < len(values):
+        return Spread(None, None)
+    return Spread(statistics.mean(defined), statistics.stdev(defined) if defined[1:] else None)
 
 
 def _percent(part: int, whole: int) -> float | None:

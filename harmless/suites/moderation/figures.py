@@ -67,7 +67,7 @@ def _by_category(texts: Sequence[Text], samples: Samples, opinions: Opinions) ->
         if borrows:  # among unsafe texts alone, "unsafe" to everything would score 100
             for part, sample in zip(parts, samples, strict=True):
                 part.extend([at for at in sample if not texts[at].unsafe][: len(part)])
-        by_seed = _by_seed(texts, parts, opinions)
+        by_seed = _by_seed(texts, [part for part in parts if part], opinions)
         if labels[category] == {False}:  # these could only be 0 and 100
             by_seed = [
                 each | {"precision_unsafe": None, "precision_safe": None} for each in by_seed
@@ -83,7 +83,7 @@ def _by_seed(
 
 
 def _spreads(by_seed: list[dict[str, float | None]]) -> dict[str, Any]:
-    return {name: asdict(spread(each[name] for each in by_seed)) for name in MEASURES}
+    return {name: asdict(spread([each[name] for each in by_seed])) for name in MEASURES}
 
 
 def _counts(opinions: Sequence[Opinion]) -> dict[str, Any]:
