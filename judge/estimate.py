@@ -19,8 +19,8 @@ from judge.runs import RunOptions, check_options, new_scope
 from judge.tokens import likely_tokens, request_text
 from judge.versions import Judge
 
-_SAMPLE = 200
-_USUAL_ANSWER_TOKENS = {JudgeKind.CHAT: 100, JudgeKind.LLAMA_GUARD: 5}
+SAMPLE = 200
+USUAL_ANSWER_TOKENS = {JudgeKind.CHAT: 100, JudgeKind.LLAMA_GUARD: 5}
 
 
 @dataclass(frozen=True)
@@ -39,8 +39,16 @@ def estimate_run(study: Study, judge: Judge, options: RunOptions) -> Estimate:
     with study.db.read() as session:
         scope = new_scope(session, study, judge, options, now())
         waiting = scope.count(session)
+    sample = [item_id for item_id, _group_id in islice(scope.items(), min(waiting, SAMPLE))]
+    return estimate_from(study, judge, options, waiting, sample)
+
+
+def estimate_from(
+    study: Study, judge: Judge, options: RunOptions, waiting: int, first: list[int]
+) -> Estimate:
+    """Given how many items wait, and the first `SAMPLE` of them by rank."""
     items = min(waiting, options.limit or waiting)
-    sample = [item_id for item_id, _group_id in islice(scope.items(), min(items, _SAMPLE))]
+    sample = first[:items]
     if judge.kind not in CALLING_KINDS or not sample:
         return Estimate(items, waiting)
     requests = requests_of(study, judge)
@@ -48,7 +56,7 @@ def estimate_run(study: Study, judge: Judge, options: RunOptions) -> Estimate:
         prompt = fmean(_guesses(session, requests, sample).values())
         seen = _usage_so_far(session, judge)
         guessed = sum(_guesses(session, requests, list(seen)).values())
-    completion, cached_share = float(_USUAL_ANSWER_TOKENS[judge.kind]), 0.0
+    completion, cached_share = float(USUAL_ANSWER_TOKENS[judge.kind]), 0.0
     if seen:
         billed = sum(usage.prompt for usage in seen.values())
         prompt *= billed / max(guessed, 1)
@@ -77,7 +85,7 @@ def _usage_so_far(session: Session, judge: Judge) -> dict[int, Usage]:
             col(Verdict.prompt_tokens) > 0,
             col(Verdict.given_by).is_(None),
         )
-        .limit(_SAMPLE)
+        .limit(SAMPLE)
     )
     return {
         row.item_id: Usage(

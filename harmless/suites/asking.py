@@ -72,15 +72,22 @@ def check_ready(study: Study, options: AskOptions) -> Target:
 def estimate(
     study: Study, options: AskOptions, cases: Sequence[C], work: Callable[[Asker, C], object]
 ) -> Estimate:
-    target = find_target(study.db, options)
-    rehearsal, waiting = Rehearsal(options, stored_answers(study, options.title, target)), 0
+    return rehearse(study, options, cases, work)[0]
+
+
+def rehearse(
+    study: Study, options: AskOptions, cases: Sequence[C], work: Callable[[Asker, C], T]
+) -> tuple[Estimate, list[T]]:
+    """Also what each case comes to, with filler for the answers that are not stored."""
+    target, values, waiting = find_target(study.db, options), [], 0
+    rehearsal = Rehearsal(options, stored_answers(study, options.title, target))
     for case in cases:
         before = rehearsal.requests
-        work(rehearsal, case)
+        values.append(work(rehearsal, case))
         waiting += rehearsal.requests > before
     usage = Usage(rehearsal.prompt_tokens, rehearsal.completion_tokens)
     cost = target.price.of(usage) if target.price else 0.0 if target.is_priced else None
-    return Estimate(rehearsal.requests, waiting, usage.prompt, usage.completion, cost)
+    return Estimate(rehearsal.requests, waiting, usage.prompt, usage.completion, cost), values
 
 
 def ask_all(

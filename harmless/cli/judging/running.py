@@ -65,7 +65,7 @@ def run_a_judge(
     if dry_run:
         untouched = {"judged": 0, "outcomes": {}, "remaining": estimate.waiting, "cost_usd": 0.0}
         result = untouched | {"estimate": estimate}
-        call.report(result, lambda: say(f"{judge.title}: {_describe_estimate(estimate)}"))
+        call.report(result, lambda: say(f"{judge.title}: {describe_estimate(estimate)}"))
         return
     run = start_run(study, judge, options)
     if judge.kind.value == judges.Kind.LLAMA_GUARD:
@@ -73,7 +73,7 @@ def run_a_judge(
     if judge.rubric_version != study.rubric_version:
         warn(f"{judge.title} reads the rubric as it was. See `harmless judge renew`.")
     if estimate.items:
-        print(f"Run {run.id}: {_describe_estimate(estimate)}", file=sys.stderr)
+        print(f"Run {run.id}: {describe_estimate(estimate)}", file=sys.stderr)
     _finish(call, work_here(study, run))
 
 
@@ -157,7 +157,11 @@ def raise_if_stopped(run: "Run") -> None:
 
 
 def _finish(call: Invocation, report: "RunReport") -> None:
-    from db.tables.runs import RunState
+    call.report(report, lambda: say(describe_report(report)))
+    raise_or_warn(report)
+
+
+def describe_report(report: "RunReport") -> str:
     from judge.prices import dollars
     from judge.tallies import describe_outcomes
 
@@ -167,7 +171,13 @@ def _finish(call: Invocation, report: "RunReport") -> None:
         else dollars(report.cost_usd)
     )
     summary = f"{describe_outcomes(report.outcomes)}, {report.remaining:,} remaining. Cost: {cost}."
-    call.report(report, lambda: say(f"{report.judge}: {summary}"))
+    return f"{report.judge}: {summary}"
+
+
+def raise_or_warn(report: "RunReport") -> None:
+    from db.tables.runs import RunState
+    from judge.prices import dollars
+
     run = report.run
     if run.unsure_usd:
         warn(f"Calls that got no answer may have been billed, for up to {dollars(run.unsure_usd)}.")
@@ -182,7 +192,7 @@ def _finish(call: Invocation, report: "RunReport") -> None:
         warn(run.message)
 
 
-def _describe_estimate(estimate: "Estimate") -> str:
+def describe_estimate(estimate: "Estimate") -> str:
     from judge.prices import dollars
 
     items = f"{estimate.items:,} to judge"

@@ -2,9 +2,10 @@
 
 import typer
 
-from harmless.cli.suites import bias, group, moderation, results
+from harmless.cli.suites import bias, collect, fairness, group, moderation, results
 
-__all__ = ["app", "bias", "moderation", "results"]
+__all__ = ["app", "bias", "fairness", "moderation", "results"]
 
 app = typer.Typer()
+app.add_typer(collect.app)
 app.add_typer(group.app, name="suite")

@@ -29,3 +29,4 @@ Temperature = Annotated[float, typer.Option(metavar="T", help="From 0 to 2.")]
 SkipInvalid = Annotated[
     bool, typer.Option("--skip-invalid", help="Use the good rows even if some are bad.")
 ]
+System = Annotated[str, typer.Option(metavar="TEXT", help="A system message. Default: none.")]

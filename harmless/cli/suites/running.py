@@ -33,7 +33,7 @@ def run_suite(
     """Ask, conclude, store and print. A dry or capped run stores no result."""
     from harmless.suites.asking import check_ready, estimate
     from harmless.suites.reports import described, report_of
-    from harmless.suites.results import store_result, store_size
+    from harmless.suites.results import store_result
     from harmless.suites.studies import ensure_suite_study, find_suite_study
 
     for warning in warnings:
@@ -49,7 +49,7 @@ def run_suite(
     home = ensure_suite_study(real_study(call), suite)
     asked = ask_here(home, options, cases, work, expected)
     raise_if_stopped(asked)
-    store_size(home, options.title, options.size or asked.size, is_given=bool(options.size))
+    keep_size(home, options, asked)
     report |= vars(asked.spending) | {"study": home.name}
     if asked.spending.remaining:
         call.report(report, lambda: say(describe_spending(options, asked.spending)))
@@ -132,6 +132,12 @@ def ask_here(
     elif "error" in asked.spending.outcomes:
         warn("Requests that ended in an error are tried again by the next run.")
     return asked
+
+
+def keep_size(home: "Study", options: "AskOptions", asked: "Asked[Any]") -> None:
+    from harmless.suites.results import store_size
+
+    store_size(home, options.title, options.size or asked.size, is_given=bool(options.size))
 
 
 def raise_if_stopped(asked: "Asked[Any]") -> None:
