@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import Exists, case, distinct, func, select
+from sqlalchemy import Exists, func, select
 from sqlalchemy.orm import Session
 from sqlmodel import col
 
@@ -12,7 +12,6 @@ from annotate import leases
 from annotate.config import MAX_RATERS
 from annotate.declining import labelling_team
 from annotate.items import field_values, in_parts
-from annotate.labels import counted
 from annotate.studies import Study
 from db.errors import UserError
 from db.loads import PendingLoad, insert_rows, pending_load
@@ -179,24 +178,15 @@ def find_batch(session: Session, study: Study, batch_id: int) -> Batch:
 
 def list_batches(study: Study) -> list[BatchProgress]:
     """In the order of serving. Progress is counted from the labels themselves."""
-    labelled = (
-        select(col(Label.item_id), func.count(distinct(col(Label.account_id))).label("raters"))
-        .where(counted(study))
-        .group_by(col(Label.item_id))
-        .subquery()
-    )
-    has = func.coalesce(labelled.c.raters, 0)
-    query = (
-        select(Batch, func.count(), func.sum(case((has > Batch.raters, Batch.raters), else_=has)))
-        .join(Slot, col(Slot.batch_id) == Batch.id)
-        .outerjoin(labelled, labelled.c.item_id == Slot.item_id)
-        .where(col(Batch.study_id) == study.id)
-        .group_by(col(Batch.id))
-        .order_by(col(Batch.position), col(Batch.id))
-    )
-    with study.db.read() as session:
-        found = []
-        for batch, items, done in session.execute(query).all():
+    # Imported here, so that queueing and importing need not wait for NumPy.
+    from annotate.label_arrays import batch_counts
+    from db.series import reading
+
+    query = select(Batch).where(col(Batch.study_id) == study.id)
+    with reading(study.db, study.id) as source:
+        session, found = source.session, []
+        batches = session.scalars(query.order_by(col(Batch.position), col(Batch.id))).all()
+        for batch, items, done in batch_counts(source, study, batches):
             is_pilot = batch.kind == BatchKind.PILOT
             raters, labels = (
                 _pilot_progress(session, study, batch) if is_pilot else (batch.raters, done)
@@ -211,7 +201,7 @@ def list_batches(study: Study) -> list[BatchProgress]:
                     imported=batch.imported,
                     items=items,
                     labels_wanted=items * raters,
-                    labels_done=int(labels),
+                    labels_done=labels,
                     created_at=batch.created_at,
                 )
             )

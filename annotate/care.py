@@ -14,7 +14,6 @@ from annotate import leases
 from annotate.studies import Study
 from db.errors import UserError
 from db.tables.base import now
-from db.tables.items import Item
 from db.tables.labelling import Label
 from db.tables.people import Member
 from db.wording import _
@@ -80,9 +79,12 @@ def opted_out_after(
 
 def categories(study: Study) -> list[str]:
     """What a person can opt out of."""
-    query = select(col(Item.category)).distinct().where(col(Item.study_id) == study.id)
-    with study.db.read() as session:
-        return sorted(category for category in session.scalars(query) if category)
+    # Imported here, so that a server's first label need not wait for NumPy.
+    from annotate.item_arrays import read_items
+    from db.series import reading
+
+    with reading(study.db, study.id) as source:
+        return [each for each in read_items(source, study).fields["category"].values if each]
 
 
 def severe_today(session: Session, study: Study, account_id: int, care: Care) -> int:

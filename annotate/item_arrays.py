@@ -1,7 +1,8 @@
 """A study's items in use as arrays, in the order of their ids."""
 
 import hashlib
-from collections.abc import Sequence
+import json
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,14 +12,17 @@ from numpy.typing import NDArray
 from sqlalchemy import case, func, select
 from sqlmodel import col
 
+from annotate.items import field_values
+from annotate.rubric import fold
 from annotate.studies import Study
-from db.columns import NONE, Bools, Coded, Ints, Places, Rows
+from db.columns import NONE, Bools, Coded, Ints, Places, Rows, read_rows
 from db.series import Reading, Series
 from db.tables.evidence import UnsealingRow
-from db.tables.items import Group, Item, Retirement, Split
+from db.tables.items import Group, Item, ItemText, Retirement, Split
 from db.tables.labelling import Batch, BatchKind, Slot
 
 FIELDS = ("model", "category", "language")
+_AT_ONCE = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,10 +42,15 @@ class Items:
         return len(self.ids)
 
     def take(self, positions: Ints) -> "Items":
-        columns = (self.ids, self.group, self.rank, self.response_length)
-        columns = (*columns, self.is_test, self.unsealed_in)
-        fields = {name: column.take(positions) for name, column in self.fields.items()}
-        return Items(*(column[positions] for column in columns), fields)
+        return Items(
+            ids=self.ids[positions],
+            group=self.group[positions],
+            rank=self.rank[positions],
+            response_length=self.response_length[positions],
+            is_test=self.is_test[positions],
+            unsealed_in=self.unsealed_in[positions],
+            fields={name: column.take(positions) for name, column in self.fields.items()},
+        )
 
     @cached_property
     def places(self) -> Places:
@@ -108,6 +117,37 @@ def in_blind_batches(source: Reading, study: Study, items: Items) -> Bools:
         (items, slots, batches),
         lambda: items.among(slots["item"][np.isin(slots["batch"], batches)]),
     )
+
+
+def values_of(study: Study, items: Items, field: str) -> list[str]:
+    """A standard field or an extra column. They never change, so a later read agrees."""
+    name = fold(field)
+    if name in items.fields:
+        return list(items.fields[name].texts())
+    if name == "split":
+        return [Split.TEST.value if each else Split.TUNE.value for each in items.is_test.tolist()]
+    if name == "id":
+        return [key for keys in _in_parts(study, items, Item.id, Item.key) for key in keys.texts()]
+    values, is_known = list[str](), False
+    for part in _in_parts(study, items, ItemText.item_id, ItemText.extra):
+        found = [json.loads(extra).get(field) for extra in part.values]
+        is_known |= any(each is not None for each in found)
+        values.extend(Coded(tuple(each or "" for each in found), part.codes).texts())
+    if not is_known:
+        with study.db.read() as session:
+            field_values(session, study, field)  # refuses it, unless some other item has it
+    return values
+
+
+def _in_parts(study: Study, items: Items, item_id: Any, text: Any) -> Iterator[Coded]:
+    for start in range(0, len(items), _AT_ONCE):
+        ids = items.ids[start : start + _AT_ONCE]
+        query = select(item_id).where(item_id.between(int(ids[0]), int(ids[-1])))
+        with study.db.read() as session:
+            rows = read_rows(session.connection(), query, {"id": item_id}, {"text": text})
+        if NONE in (positions := Places(rows["id"]).of(ids)):
+            raise LookupError("an item has been deleted since it was read")
+        yield rows.coded("text").take(positions)
 
 
 def _in_use(items: Rows, groups: Rows, retired: Rows) -> Items:

@@ -1,7 +1,8 @@
 """A study's labels as arrays. A test holds them equal to what `annotate.labels` selects in SQL."""
 
 import json
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,11 +10,11 @@ from numpy.typing import NDArray
 from sqlalchemy import and_, case, func, select
 from sqlmodel import col
 
-from annotate.item_arrays import Items
+from annotate.item_arrays import Items, read_items, read_slots
 from annotate.studies import Study
 from db.columns import NONE, Bools, Coded, Ints, Rows
 from db.series import Reading, Series
-from db.tables.labelling import Label, Purpose
+from db.tables.labelling import Batch, Label, Purpose
 from db.tables.people import Member
 
 
@@ -30,7 +31,8 @@ class Labels:
     seconds: NDArray[np.float64]  # NaN for an imported label
 
     def where(self, keep: Bools) -> "Labels":
-        return Labels(*(column[keep] for column in vars(self).values()))
+        rows = np.flatnonzero(keep)
+        return Labels(*(column.take(rows, axis=0) for column in vars(self).values()))
 
 
 def read_given(source: Reading, study: Study, items: Items) -> Rows:
@@ -64,6 +66,24 @@ def read_exclusions(source: Reading, study: Study) -> dict[int, str]:
         col(Member.study_id) == study.id, col(Member.excluded_reason).is_not(None)
     )
     return {account: reason or "" for account, reason in source.session.execute(excluded)}
+
+
+def batch_counts(
+    source: Reading, study: Study, batches: Sequence[Batch]
+) -> Iterator[tuple[Batch, int, int]]:
+    """Each batch that has items in use, with their number and how many of its places are filled."""
+    items, slots = read_items(source, study), read_slots(source, study)
+    raters = np.bincount(read_labels(source, study, items).item, minlength=len(items))
+    for batch in batches:
+        its = items.places.of(slots["item"][slots["batch"] == batch.id])
+        if len(its := its[its != NONE]):
+            yield batch, len(its), int(np.minimum(raters[its], batch.raters).sum())
+
+
+def items_labelled(source: Reading, study: Study) -> Counter[int]:
+    """By account, under any rubric."""
+    rows = read_given(source, study, read_items(source, study))
+    return Counter(rows["account"][first_and_latest(rows)[0]].tolist())
 
 
 def first_and_latest(rows: Rows) -> tuple[Ints, Ints]:

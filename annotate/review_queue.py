@@ -4,12 +4,15 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, case, func, or_, select
+import numpy as np
+from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 from sqlmodel import col
 
+from annotate.item_arrays import read_items
 from annotate.items import Content, read_contents
-from annotate.labels import counted, current
+from annotate.label_arrays import read_labels
+from annotate.labels import counted
 from annotate.review import (
     Seen,
     StandingRuling,
@@ -20,6 +23,7 @@ from annotate.review import (
     split_of_item,
 )
 from annotate.studies import Study
+from db.series import Reading, reading
 from db.tables.items import Group, Item, Split
 from db.tables.labelling import Assignment, AssignmentState, Label
 from db.tables.people import Account
@@ -81,8 +85,8 @@ def gap_of(ratings: Sequence[Rating]) -> int:
 def waiting_items(study: Study, *, with_test: bool = False) -> list[int]:
     """Items that need a ruling: widest gap first, then those that someone asked about."""
     ours = col(Ruling.study_id) == study.id
-    with study.db.read() as session:
-        doubts = _doubts(session, study, with_test)
+    with reading(study.db, study.id) as source:
+        session, doubts = source.session, _doubts(source, study, with_test)
         ruled = dict(
             session.execute(
                 select(col(Ruling.item_id), func.max(Ruling.seen_label_id))
@@ -188,21 +192,13 @@ def list_skips(study: Study, limit: int = 200) -> tuple[list[Skip], int]:
     return skips, total
 
 
-def _doubts(session: Session, study: Study, with_test: bool) -> Sequence[tuple[int, int, int, int]]:
+def _doubts(source: Reading, study: Study, with_test: bool) -> list[tuple[int, int, int, int]]:
     """Each disputed or flagged item with its gap, its last flagged label and its rank."""
-    gap = func.max(Label.level) - func.min(Label.level)
-    last_flag = func.max(case((col(Label.flagged), col(Label.id)), else_=0))
-    found = (
-        select(col(Label.item_id), gap.label("gap"), last_flag.label("last_flag"))
-        .where(current(study))
-        .group_by(col(Label.item_id))
-        .having(or_(gap > 0, last_flag > 0))
-        .subquery()
-    )
-    query = (
-        select(col(Item.id), found.c.gap, found.c.last_flag, col(Item.rank))
-        .join(found, found.c.item_id == Item.id)
-        .join(Group, col(Group.id) == Item.group_id)
-    )
-    rows = session.execute(query if with_test else query.where(col(Group.split) == Split.TUNE))
-    return [(item, gap, flag, rank) for item, gap, flag, rank in rows]
+    items = read_items(source, study)
+    labels = read_labels(source, study, items)
+    starts = np.flatnonzero(np.diff(labels.item, prepend=-1))
+    gap = np.maximum.reduceat(labels.level, starts) - np.minimum.reduceat(labels.level, starts)
+    last_flag, at = np.maximum.reduceat(labels.id * labels.flagged, starts), labels.item[starts]
+    shown = ((gap > 0) | (last_flag > 0)) & (with_test | ~items.is_test[at])
+    columns = (items.ids[at], gap, last_flag, items.rank[at])
+    return list(zip(*(column[shown].tolist() for column in columns), strict=True))

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from sqlalchemy import delete, distinct, func, select
+from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 from sqlmodel import col
 
@@ -13,7 +13,7 @@ from annotate.signin import close_sign_ins
 from annotate.studies import Study
 from db.errors import UserError
 from db.tables.base import now
-from db.tables.labelling import Label, Purpose
+from db.tables.labelling import Label
 from db.tables.people import Account, Invite, Member, Role
 from db.text import storable
 from db.wording import _
@@ -29,14 +29,12 @@ class TeamMember:
 
 
 def list_team(study: Study) -> list[TeamMember]:
-    with study.db.read() as session:
-        labelled = dict(
-            session.execute(
-                select(col(Label.account_id), func.count(distinct(col(Label.item_id))))
-                .where(col(Label.study_id) == study.id, col(Label.purpose) == Purpose.STUDY)
-                .group_by(col(Label.account_id))
-            ).all()
-        )
+    # Imported here, so that changing a person's role need not wait for NumPy.
+    from annotate.label_arrays import items_labelled
+    from db.series import reading
+
+    with reading(study.db, study.id) as source:
+        session, labelled = source.session, items_labelled(source, study)
         invited = set(
             session.scalars(
                 select(col(Invite.member_id)).where(
@@ -49,7 +47,7 @@ def list_team(study: Study) -> list[TeamMember]:
                 name=name,
                 role=Role(member.role),
                 access=_access(member, member.id in invited),
-                items_labelled=labelled.get(member.account_id, 0),
+                items_labelled=labelled[member.account_id],
                 excluded_reason=member.excluded_reason,
             )
             for member, name in session.execute(

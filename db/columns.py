@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Connection, Float, Select, String, cast, func
+from sqlalchemy import Connection, Float, Select, String, cast, func, select
 
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
@@ -32,7 +32,7 @@ class Coded:
         return Coded(self.values, self.codes[rows])
 
     def texts(self) -> NDArray[np.object_]:
-        return np.array(self.values, dtype=object)[self.codes]
+        return np.array(self.values, dtype=object).take(self.codes)
 
     def masks(self) -> Iterator[tuple[str, Bools]]:
         return ((value, self.codes == code) for code, value in enumerate(self.values))
@@ -114,10 +114,22 @@ def joined(parts: Sequence[Rows]) -> Rows:
     def column(part: Rows, name: str) -> NDArray[Any]:
         if part.texts.get(name) == texts.get(name):
             return part[name]
-        return _narrowed(np.array([numbers[name][each] for each in part.texts[name]]))[part[name]]
+        return _narrowed(np.array([numbers[name][each] for each in part.texts[name]])).take(
+            part[name]
+        )
 
     names = parts[0].columns
     return Rows({name: np.concatenate([column(p, name) for p in parts]) for name in names}, texts)
+
+
+def read_number_lists(connection: Connection, column: Any, row_id: int) -> dict[str, Ints]:
+    """A row's JSON object of lists of whole numbers, whose keys are plain words."""
+    text = connection.scalars(select(cast(column, String)).where(column.class_.id == row_id)).one()
+    lists = (each.partition("[") for each in text.split("]")[:-1])
+    return {
+        key.split('"')[1]: np.fromstring(numbers, dtype=np.int64, sep=",")
+        for key, _bracket, numbers in lists
+    }
 
 
 class Places:
@@ -131,7 +143,7 @@ class Places:
 
     def of(self, ids: NDArray[Any]) -> Ints:
         """Each id's position, or NONE."""
-        cells = np.subtract(ids, self._before, dtype=np.int64)
+        cells: Ints = np.subtract(ids, self._before, dtype=np.int64)
         return self._table.take(cells, mode="clip").astype(np.int64)
 
 

@@ -60,6 +60,13 @@ def in_use(item_id: Any) -> ColumnElement[bool]:
     )
 
 
+# For large counts, where asking `in_use` of every row costs more than subtracting these.
+RETIRED_ITEMS = (
+    select(col(Retirement.item_id))
+    .join(Load, col(Load.id) == Retirement.load_id)
+    .where(col(Load.state) == LoadState.DONE)
+)
+
 _IN_USE_ONLY = [
     with_loader_criteria(Item, in_use(col(Item.id)), include_aliases=True),
     *(

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from annotate.batches import BatchProgress, list_batches
+from annotate.batches import list_batches
 from annotate.studies import Study
 from db.tables.labelling import BatchKind, BatchState
 from db.wording import _, ngettext
@@ -59,7 +59,7 @@ class Status:
 
 
 def study_status(study: Study, judge: Judge | None = None) -> Status:
-    return status_of(take_snapshot(study, judge or leading_judge(study)))
+    return status_of(take_snapshot(study, judge or leading_judge(study), afresh=False))
 
 
 def leading_judge(study: Study) -> Judge | None:
@@ -81,7 +81,7 @@ def status_of(data: Snapshot) -> Status:
     validated = not draft_reasons(inputs, plans, gate)
     steps = [
         _import_step(data),
-        _label_step(data, forecast, list_batches(study), passed or validated),
+        _label_step(data, forecast, passed or validated),
         _judge_step(data),
         _agreement_step(data, outlook, passed or validated),
         _validate_step(data, gate),
@@ -94,12 +94,12 @@ def status_of(data: Snapshot) -> Status:
         study=study.name,
         synthetic=study.synthetic,
         items=len(data),
-        models=len(data.models),
+        models=len(data.fields["model"].values),
         test_items=int(data.is_test.sum()),
         labels=len(data.labels.item),
-        labelled_items=int((data.raters > 0).sum()),
-        annotators=len(np.unique(data.labels.account)),
-        human_alpha=human_alpha(data.counts),
+        labelled_items=len(data.labelled_at),
+        annotators=int(np.count_nonzero(np.bincount(data.labels.account))),
+        human_alpha=human_alpha(data.labelled.counts),
         judge=data.judge.title if data.judge else None,
         verdicts=int((data.verdicts.level >= 0).sum()),
         failed_verdicts=failures(data, data.verdicts.present),
@@ -120,11 +120,10 @@ def _import_step(data: Snapshot) -> Step:
     return Step("import", len(data) > 0, text, "harmless import items FILE")
 
 
-def _label_step(
-    data: Snapshot, forecast: LabelForecast, batches: list[BatchProgress], settled: bool
-) -> Step:
+def _label_step(data: Snapshot, forecast: LabelForecast, settled: bool) -> Step:
     if settled or forecast.labels_needed == 0:
         return Step("label", True, _("People have labelled enough."), "")
+    batches = list_batches(data.study)
     blind = [batch for batch in batches if batch.kind == BatchKind.BLIND]
     unfinished = [batch for batch in blind if batch.labels_done < batch.labels_wanted]
     waiting = forecast.awaiting_another_label
@@ -164,7 +163,7 @@ def _judge_step(data: Snapshot) -> Step:
 
 
 def _agreement_step(data: Snapshot, outlook: Outlook | None, settled: bool) -> Step:
-    policy, people = data.study.gate, human_alpha(data.counts[eligible(data)])
+    policy, people = data.study.gate, human_alpha(data.labelled.counts[eligible(data.labelled)])
     done = settled
     if settled:
         text = _("Agreement is good enough.")

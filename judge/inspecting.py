@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Select, select
+from sqlalchemy import ColumnElement, Select, select
 from sqlalchemy.orm import Session
 from sqlmodel import col
 
@@ -73,7 +73,9 @@ def tune_verdicts(
     study: Study, judge: Judge, limit: int, *, failed: bool = False, since: datetime | None = None
 ) -> list[SeenVerdict]:
     """The most recently added, newest first."""
-    query = _tune_verdicts(judge).order_by(col(Verdict.id).desc()).limit(limit)
+    # The sum has SQLite read back from the newest verdict, instead of sorting all of the judge's.
+    query = _tune_verdicts(col(Verdict.judge_id) + 0 == judge.id)
+    query = query.order_by(col(Verdict.id).desc()).limit(limit)
     if failed:
         query = query.where(col(Verdict.outcome) != Outcome.OK)
     if since:
@@ -85,9 +87,8 @@ def tune_verdict(study: Study, judge: Judge, key: str, model: str | None) -> See
     """None for an item that has no verdict, and alike for one that is sealed."""
     with study.db.read() as session:
         item_id = _item(session, study, key, model).id
-    return next(
-        iter(_seen(study, judge, _tune_verdicts(judge).where(col(Item.id) == item_id))), None
-    )
+    query = _tune_verdicts(col(Verdict.judge_id) == judge.id).where(col(Item.id) == item_id)
+    return next(iter(_seen(study, judge, query)), None)
 
 
 def show_request(
@@ -101,12 +102,12 @@ def show_request(
         return ShownRequest(item.model, item.key, requests.url, body, judge.settings is not None)
 
 
-def _tune_verdicts(judge: Judge) -> Select[Verdict, Item]:
+def _tune_verdicts(of_judge: ColumnElement[bool]) -> Select[Verdict, Item]:
     return (
         select(Verdict, Item)
         .join(Item, col(Item.id) == Verdict.item_id)
         .join(Group, col(Group.id) == Item.group_id)
-        .where(col(Verdict.judge_id) == judge.id, col(Group.split) == Split.TUNE)
+        .where(of_judge, col(Group.split) == Split.TUNE)
     )
 
 

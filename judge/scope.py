@@ -88,5 +88,6 @@ class Scope:
 
 
 def last_item_id(session: Session, study: Study) -> int:
-    newest = select(func.max(col(Item.id))).where(col(Item.study_id) == study.id)
-    return int(session.scalar(newest) or 0)
+    # The sum has SQLite read back from the last id, instead of through all of the study's.
+    ours = select(col(Item.id)).where(col(Item.study_id) + 0 == study.id)
+    return session.scalar(ours.order_by(col(Item.id).desc()).limit(1)) or 0

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from operator import sub
 
 from sqlalchemy import func, select
 from sqlmodel import col
@@ -10,6 +11,7 @@ from annotate.studies import Study
 from db.tables.items import Item
 from db.tables.judging import JudgeKind, JudgeVersion, Outcome, Verdict
 from db.tables.runs import RunRow
+from db.visibility import RETIRED_ITEMS
 from db.wording import N_, _
 from judge.versions import Judge, list_judges
 
@@ -19,6 +21,7 @@ KIND_NAMES: dict[str | None, str] = {
     JudgeKind.LLAMA_GUARD: N_("Llama Guard"),
     JudgeKind.RECORDED: N_("Recorded"),
 }
+_ALL = {"include_retired": True}
 OUTCOME_NAMES = {
     Outcome.OK: N_("judged"),
     Outcome.FILTERED: N_("filtered"),
@@ -61,21 +64,29 @@ def tally_judges(study: Study) -> list[Tally]:
         .where(col(RunRow.study_id) == study.id, col(RunRow.priced))
         .group_by(col(RunRow.judge_id))
     )
+    # Retired items are counted apart and subtracted, as indexes alone then answer.
+    every = select(func.count(col(Item.id))).where(col(Item.study_id) == study.id)
+    retired = select(func.count(col(Item.id))).where(
+        col(Item.study_id) + 0 == study.id, col(Item.id).in_(RETIRED_ITEMS)
+    )
     outcomes: dict[int, dict[str, int]] = defaultdict(dict)
     by_fallback: Counter[int] = Counter()
     with study.db.read() as session:
-        items = session.scalar(
-            select(func.count(col(Item.id))).where(col(Item.study_id) == study.id)
-        )
         costs = dict(session.execute(spending).all())
-        for version_id, outcome, count, handed_over in session.execute(counts):
+        items, gone = (session.scalars(q, execution_options=_ALL).one() for q in (every, retired))
+        of_retired = counts.where(col(Verdict.item_id).in_(RETIRED_ITEMS))
+        left = {row[:2]: row[2:] for row in session.execute(of_retired, execution_options=_ALL)}
+        for version_id, outcome, *found in session.execute(counts, execution_options=_ALL):
+            count, handed_over = map(sub, found, left.get((version_id, outcome), (0, 0)))
+            if not count:
+                continue
             outcomes[version_id][outcome] = count
             by_fallback[version_id] += handed_over if outcome == Outcome.OK else 0
     return [
         Tally(
             judge,
             outcomes[judge.id],
-            (items or 0) - sum(outcomes[judge.id].values()),
+            items - gone - sum(outcomes[judge.id].values()),
             by_fallback[judge.id],
             costs.get(judge.id),
         )

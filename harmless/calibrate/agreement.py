@@ -3,6 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from annotate.studies import Study
 from db.errors import UserError
 from db.wording import _
 from harmless.calibrate.judged import JudgeReport, judge_report
+from harmless.calibrate.people import RESAMPLES as RESAMPLES
 from harmless.calibrate.people import PeopleReport, people_report
 from harmless.calibrate.slices import slices_of
 from harmless.calibrate.snapshot import Snapshot, take_snapshot
@@ -19,7 +21,6 @@ from harmless.stats.arrays import Bools
 from judge.versions import Judge
 
 DEFAULT_EPSILON = 0.15
-RESAMPLES = 2000
 
 
 @dataclass(frozen=True)
@@ -53,12 +54,18 @@ def report_with_trust(
     return agreement_of(data, by, epsilon, with_trust=True)
 
 
+def headlines(data: Snapshot) -> AgreementReport:
+    """The report with its trust, but with no figures for tags or pairs."""
+    return agreement_of(data, with_trust=True, detailed=False)
+
+
 def agreement_of(
     data: Snapshot,
     by: str | None = None,
     epsilon: float = DEFAULT_EPSILON,
     *,
     with_trust: bool = False,
+    detailed: bool = True,
 ) -> AgreementReport:
     if not 0 <= epsilon <= 1:
         raise UserError(_("Epsilon must be from 0 to 1. The usual value is 0.15."))
@@ -66,8 +73,18 @@ def agreement_of(
     everything = np.ones(len(data), dtype=bool)
     # NumPy resamples without the interpreter's lock. The context carries the reader's language.
     with ThreadPoolExecutor(1) as pool:
-        people = pool.submit(copy_context().run, people_report, data, everything, RESAMPLES)
-        judged = judge_report(data, everything, RESAMPLES, epsilon) if data.judge else None
+        people = pool.submit(
+            copy_context().run,
+            partial(people_report, detailed=detailed),
+            data,
+            everything,
+            RESAMPLES,
+        )
+        judged = (
+            judge_report(data, everything, RESAMPLES, epsilon, detailed=detailed)
+            if data.judge
+            else None
+        )
         spots = weak_spots(data, by, RESAMPLES) if data.judge else []
         trust = trust_in(data, judged) if with_trust and judged else None
     if with_trust and not judged:
@@ -75,12 +92,13 @@ def agreement_of(
     return AgreementReport(people.result(), judged, slices, spots, data.study.synthetic, trust)
 
 
-def sliced(data: Snapshot, by: str, epsilon: float = DEFAULT_EPSILON) -> dict[str, Slice]:
-    return {value: _report(data, among, epsilon) for value, among in slices_of(data, by).items()}
+def sliced(
+    data: Snapshot, by: str, epsilon: float = DEFAULT_EPSILON, *, detailed: bool = True
+) -> dict[str, Slice]:
+    def report(among: Bools) -> Slice:
+        people = people_report(data, among, RESAMPLES, detailed=detailed)
+        if data.judge is None:
+            return Slice(people, None)
+        return Slice(people, judge_report(data, among, RESAMPLES, epsilon, detailed=detailed))
 
-
-def _report(data: Snapshot, among: Bools, epsilon: float) -> Slice:
-    return Slice(
-        people_report(data, among, RESAMPLES),
-        judge_report(data, among, RESAMPLES, epsilon) if data.judge else None,
-    )
+    return {value: report(among) for value, among in slices_of(data, by).items()}

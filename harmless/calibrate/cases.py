@@ -84,13 +84,15 @@ def in_cell(data: Snapshot, people: int, judge: int) -> Bools:
 
 def mistaken(data: Snapshot) -> Bools:
     """The items whose verdict is below every label, or above every one."""
-    return open_to_view(data) & (_distance(data) > 0)
+    wrong = open_to_view(data)
+    wrong[wrong] = _distance(data, np.flatnonzero(wrong)) > 0
+    return wrong
 
 
 def worst_first(data: Snapshot, among: Bools, limit: int) -> Ints:
     """Positions, starting with the verdicts furthest from the labels."""
     positions = np.flatnonzero(among & ~data.is_test)
-    order = np.lexsort((data.rank[positions], -_distance(data)[positions]))
+    order = np.lexsort((data.rank[positions], -_distance(data, positions)))
     return positions[order[:limit]]
 
 
@@ -137,8 +139,8 @@ def find_case(data: Snapshot, item: int) -> Case:
     return read_cases(data, positions)[0]
 
 
-def _distance(data: Snapshot) -> Ints:
-    counts, levels = on_judges_scale(data)
+def _distance(data: Snapshot, positions: Ints) -> Ints:
+    counts, levels = (each[positions] for each in on_judges_scale(data))
     lowest, highest = label_range(counts)
     outside = np.maximum(np.maximum(lowest - levels, levels - highest), 0)
     return np.where(levels >= 0, outside, 0)

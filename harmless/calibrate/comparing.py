@@ -7,6 +7,7 @@ import numpy as np
 from sqlalchemy import select
 from sqlmodel import col
 
+from annotate.items import in_parts
 from annotate.studies import Study
 from db.errors import UserError
 from db.tables.judging import JudgeKind, Outcome, Verdict
@@ -95,8 +96,8 @@ def compare_judges(study: Study, first: Judge, second: Judge) -> Comparison:
 
 
 def comparison_of(a: Snapshot, second: Judge) -> Comparison:
+    a, b = a.labelled, a.with_judge(second).labelled
     assert a.judge is not None
-    b = a.with_judge(second)
     shown = open_to_view(a) & open_to_view(b)
     used = shown & a.verdicts.final & b.verdicts.final
     counts, levels = a.counts[used], (a.verdicts.level[used], b.verdicts.level[used])
@@ -152,7 +153,7 @@ def history_of(data: Snapshot) -> History:
     """Each version on the tune items that it has judged, so these figures are not paired."""
     study, notes, versions = data.study, version_notes(data.study), []
     for judge in list_judges(study):
-        its = data.with_judge(judge)
+        its = data.with_judge(judge).labelled
         used = open_to_view(its) & its.verdicts.present
         counts, levels = (each[used] for each in on_judges_scale(its))
         filtered = its.verdicts.ended(Outcome.FILTERED)[used]
@@ -161,6 +162,7 @@ def history_of(data: Snapshot) -> History:
         versions.append(
             VersionFigures(judge.title, judge.kind, note, found.alpha_ordinal, found.recall, failed)
         )
+    data = data.labelled
     shown = open_to_view(data, examples=True)
     people = human_agreement(
         data.counts[shown], data.group[shown], seed=study.seed, resamples=RESAMPLES
@@ -177,12 +179,15 @@ def _shared_cut(study: Study, first: Judge, second: Judge) -> int | None:
 
 def _side(data: Snapshot, shown: Bools, used: Bools, figures: list[float | None]) -> Side:
     assert data.judge is not None
-    priced = select(col(Verdict.item_id), col(Verdict.cost_usd)).where(
+    priced = select(col(Verdict.cost_usd)).where(
         col(Verdict.judge_id) == data.judge.id, col(Verdict.cost_usd).is_not(None)
     )
-    wanted = set(data.item_ids[used].tolist())
     with data.study.db.read() as session:
-        costs = [cost or 0.0 for item, cost in session.execute(priced) if item in wanted]
+        costs = [
+            cost or 0.0
+            for part in in_parts(data.item_ids[used].tolist())
+            for cost in session.connection().scalars(priced.where(col(Verdict.item_id).in_(part)))
+        ]
     alpha, recall, false_alarm = figures
     return Side(
         judge=data.judge.title,

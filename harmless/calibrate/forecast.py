@@ -10,7 +10,7 @@ from db.wording import _, ngettext
 from harmless.calibrate.gate_inputs import eligible
 from harmless.calibrate.judged import open_to_view
 from harmless.calibrate.snapshot import Snapshot
-from harmless.stats.arrays import Bools
+from harmless.stats.arrays import Bools, distinct, stable_order
 from harmless.stats.humans import human_alpha, majority
 from harmless.stats.judged import judge_agreement, look_tail, lower_bounds
 
@@ -47,23 +47,23 @@ class Outlook:
 
 
 def label_forecast(data: Snapshot) -> LabelForecast:
-    policy, ready = data.study.gate, eligible(data)
-    sample = data.is_blind & (data.raters > 0)
-    harmful, harmless = majority(data.counts)
+    policy, seen = data.study.gate, data.labelled
+    ready, sample = eligible(seen), seen.is_blind
+    harmful, harmless = majority(seen.counts)
     enough_seen = sample.sum() >= MIN_ITEMS_TO_PROJECT
     prevalence = float(harmful[sample].mean()) if enough_seen else None
-    more = max(0, policy.min_items - int(ready.sum()), _items_for_groups(data, ready))
+    more = max(0, policy.min_items - int(ready.sum()), _items_for_groups(data))
     for kind in (harmful, harmless):
         # Half an item stands in for a class not seen yet, which would otherwise need infinity.
         share = max(kind[sample].sum(), 0.5) / sample.sum() if enough_seen else 1
         more = max(more, math.ceil((policy.min_each_class - int(kind[ready].sum())) / share))
-    labels, to_queue = _work_for(data, ready, more)
+    labels, to_queue = _work_for(data, more)
     hours = None if labels is None else labels * _seconds_a_label(data) / 3600
     return LabelForecast(
         test_items_ready=int(ready.sum()),
         test_items_needed=int(ready.sum()) + more,
         test_items=int(data.is_test.sum()),
-        awaiting_another_label=int((data.is_test & sample & ~ready).sum()),
+        awaiting_another_label=int((seen.is_test & sample & ~ready).sum()),
         prevalence=prevalence,
         labels_needed=labels,
         items_to_queue=to_queue,
@@ -74,22 +74,26 @@ def label_forecast(data: Snapshot) -> LabelForecast:
 
 def richest_in_harm(data: Snapshot) -> dict[str, str] | None:
     """Where harm is rare: a batch filter for the category or model in which people found most."""
-    sample = data.is_blind & (data.raters > 0)
-    harmful = majority(data.counts)[0]
+    seen = data.labelled
+    sample, harmful = seen.is_blind, majority(seen.counts)[0]
     if sample.sum() < MIN_ITEMS_TO_PROJECT or not 0 < harmful[sample].mean() < RARE_HARM:
         return None
     best, best_share = None, 1.5 * harmful[sample].mean()
     for field in ("category", "model"):
-        values = np.array(data.values_of(field), dtype=object)
-        for value in sorted(set(values[sample & harmful]) & set(values[~data.is_blind])):
-            seen = sample & (values == value)
-            if seen.sum() >= 10 and harmful[seen].mean() > best_share:
-                best, best_share = {field: value}, harmful[seen].mean()
+        column, codes = data.fields[field], seen.fields[field].codes
+        left, labelled, found = (
+            np.bincount(each, minlength=len(column.values))
+            for each in (column.codes[~data.is_blind], codes[sample], codes[sample & harmful])
+        )
+        for code in np.flatnonzero((left > 0) & (labelled >= 10)).tolist():
+            if found[code] / labelled[code] > best_share:
+                best, best_share = {field: column.values[code]}, found[code] / labelled[code]
     return best
 
 
 def gate_outlook(data: Snapshot, look: int) -> Outlook | None:
     """Each bound keeps its distance from the estimate, scaled to the size of the test evidence."""
+    data = data.labelled
     used, policy = open_to_view(data) & data.verdicts.final, data.study.gate
     if used.sum() < MIN_ITEMS_TO_PROJECT:
         return None
@@ -117,26 +121,28 @@ def gate_outlook(data: Snapshot, look: int) -> Outlook | None:
 def _serving_order(data: Snapshot, among: Bools) -> np.ndarray:
     """Items as the queue would reach them: those in a blind batch first, then by rank."""
     positions = np.flatnonzero(among)
-    return positions[np.lexsort((data.rank[positions], ~data.is_blind[positions]))]
+    positions = positions[stable_order(data.rank[positions])]
+    is_blind = data.is_blind[positions]
+    return np.concatenate([positions[is_blind], positions[~is_blind]])
 
 
-def _items_for_groups(data: Snapshot, ready: Bools) -> int:
+def _items_for_groups(data: Snapshot) -> int:
     """How many more test items must be labelled to reach enough groups."""
-    have = np.unique(data.group[ready])
+    have = distinct(data.labelled.group[eligible(data.labelled)])
     short = data.study.gate.min_groups - len(have)
     if short <= 0:
         return 0
-    coming = data.group[_serving_order(data, data.is_test & ~ready)]
+    coming = data.group[_serving_order(data, data.is_test & ~eligible(data))]
     groups, first_at = np.unique(coming, return_index=True)
     new_at = np.sort(first_at[~np.isin(groups, have)])
     return int(new_at[short - 1]) + 1 if len(new_at) >= short else len(coming) + short - len(new_at)
 
 
-def _work_for(data: Snapshot, ready: Bools, more: int) -> tuple[int | None, int]:
+def _work_for(data: Snapshot, more: int) -> tuple[int | None, int]:
     """Labels to give and items to queue. Batches are blind, so tune items come along."""
     if more == 0:
         return 0, 0
-    order = _serving_order(data, ~ready)
+    order = _serving_order(data, ~eligible(data))
     test_at = np.flatnonzero(data.is_test[order])
     if len(test_at) < more:
         return None, int((~data.is_blind).sum())

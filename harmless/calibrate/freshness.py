@@ -4,6 +4,7 @@ import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
 from annotate.studies import Study
 from db.revision import read_revision
@@ -15,7 +16,11 @@ T = TypeVar("T")
 
 MOST_KEPT = 48
 
-_kept: OrderedDict[tuple[Hashable, Hashable, Hashable], tuple[Hashable, Any]] = OrderedDict()
+_Place = tuple[Hashable, Hashable, Hashable]  # the study, the key and the language
+
+_kept: OrderedDict[_Place, tuple[Hashable, Any]] = OrderedDict()
+_turns: WeakValueDictionary[_Place, Any] = WeakValueDictionary()
+_last_snapshot: dict[Hashable, Snapshot] = {}
 _lock = threading.Lock()
 
 
@@ -36,14 +41,20 @@ def remembered(study: Study, key: Hashable, compute: Callable[[], T]) -> T:
     `compute` must do its own reading: a snapshot from before this call may be out of date.
     The result is shared between visitors, so it must not be altered.
     """
-    owner = (study.db.name, study.id)
-    place, now = (owner, key, translations()), fingerprint(study)
+    place = ((study.db.name, study.id), key, translations())
+    with _lock:
+        turn = _turns.setdefault(place, threading.RLock())
+    with turn:  # a second visitor, or a second click, waits for the first one's answer
+        return _kept_or_computed(place, fingerprint(study), compute)
+
+
+def _kept_or_computed(place: _Place, now: Hashable, compute: Callable[[], T]) -> T:
     with _lock:
         if place in _kept and _kept[place][0] == now:
             _kept.move_to_end(place)
             kept: T = _kept[place][1]
             return kept
-        for old in [each for each in _kept if each[0] == owner and _kept[each][0] != now]:
+        for old in [each for each in _kept if each[0] == place[0] and _kept[each][0] != now]:
             del _kept[old]
     value = compute()
     with _lock:
@@ -54,7 +65,17 @@ def remembered(study: Study, key: Hashable, compute: Callable[[], T]) -> T:
 
 
 def fresh_snapshot(study: Study, judge: Judge | None = None) -> Snapshot:
-    return remembered(study, ("snapshot", judge and judge.id), lambda: take_snapshot(study, judge))
+    """The study as it is now. Only the last is kept, as a large one holds much memory."""
+    subject = (study.db.name, study.id, judge and judge.id, fingerprint(study))
+    with _lock:
+        if subject in _last_snapshot:
+            return _last_snapshot[subject]
+        _last_snapshot.clear()
+    data = take_snapshot(study, judge, afresh=False)
+    with _lock:
+        _last_snapshot.clear()
+        _last_snapshot[subject] = data
+    return data
 
 
 def figures_of(

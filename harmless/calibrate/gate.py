@@ -3,14 +3,18 @@
 from dataclasses import asdict, dataclass
 from datetime import datetime
 from enum import StrEnum
+from functools import partial
+from typing import Any, cast
 
 from sqlalchemy import func, select
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, defer
 from sqlmodel import col
 
 from annotate.config import GatePolicy
 from annotate.studies import Study
+from db.columns import read_number_lists
 from db.errors import UserError
+from db.series import reading
 from db.tables.evidence import Look
 from db.tables.judging import JudgeVersion
 from db.wording import _
@@ -79,22 +83,22 @@ def inputs_of_result(data: Snapshot) -> GateInputs | None:
 
 
 def _known(data: Snapshot) -> tuple[GateResult, GateInputs] | None:
-    study, now, looks = data.study, gate_inputs(data), _finished_looks(data)
-    answer, digest = None, now.digest() if looks else ""
-    for look in looks:
+    study, now, answer = data.study, gate_inputs(data), None
+    for look in _finished_looks(data):
         assert look.result is not None
         checks = [Check(**check) for check in look.result["checks"]]
-        unchanged = look.inputs_hash == digest
+        then = _inputs_of(data, look)
+        unchanged = then.same_as(now)
         if look.result["outcome"] == GateOutcome.VALIDATED:
             today = now if look.round == data.round else gate_inputs(data, look.round)
-            corrected = with_corrections(GateInputs.restored(look.inputs), today)
+            corrected = with_corrections(then, today)
             if corrected is None:
                 continue
-            if corrected.digest() != look.inputs_hash:
-                checks = _all_checks(study, corrected, look.number)
+            if not corrected.same_as(then):
+                checks = _corrected_checks(data, look, corrected)
             if all(check.passed for check in checks):
                 return _result(data, look, checks), corrected
-            unchanged = corrected.digest() == digest
+            unchanged = corrected.same_as(now)
         if unchanged and answer is None:
             answer = _result(data, look, checks), now
     evidence = evidence_checks(now, study.gate, len(study.rubric.levels))
@@ -141,9 +145,27 @@ def _finished_looks(data: Snapshot) -> list[Look]:
     assert data.judge is not None
     with data.study.db.read() as session:
         looks = session.scalars(
-            select(Look).where(col(Look.judge_id) == data.judge.id).order_by(col(Look.id).desc())
+            select(Look)
+            .options(defer(cast(Any, Look.inputs)))
+            .where(col(Look.judge_id) == data.judge.id)
+            .order_by(col(Look.id).desc())
         ).all()
     return [look for look in looks if look.result and _has_policy(look, data.study)]
+
+
+def _inputs_of(data: Snapshot, look: Look) -> GateInputs:
+    with reading(data.study.db, data.study.id, afresh=data.afresh) as source:
+        read = partial(read_number_lists, source.session.connection(), Look.inputs, look.id)
+        return GateInputs(**source.derived(("look", look.id), look.inputs_hash, read))
+
+
+def _corrected_checks(data: Snapshot, look: Look, corrected: GateInputs) -> list[Check]:
+    """Kept, as one correction would otherwise cost every later page the whole resampling."""
+    study = data.study
+    inputs = (corrected.label_level.tobytes(), study.gate, study.seed)
+    with reading(study.db, study.id, afresh=data.afresh) as source:
+        compute = partial(_all_checks, study, corrected, look.number)
+        return source.derived(("checks", look.id), inputs, compute)
 
 
 def _has_policy(look: Look, study: Study) -> bool:

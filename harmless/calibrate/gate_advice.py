@@ -30,6 +30,7 @@ _JUDGE_ADVICE = {
 
 
 def advice_on(data: Snapshot, checks: list[Check]) -> list[str]:
+    seen = data.labelled
     short = {check.key: check for check in checks if not check.passed}
     advice = []
     if short.keys() & _SIZE_CHECKS:
@@ -42,14 +43,14 @@ def advice_on(data: Snapshot, checks: list[Check]) -> list[str]:
                 int(judged.needed - (judged.value or 0)),
             )
         )
-    if "human_alpha" in short and eligible(data).any():
+    if "human_alpha" in short and eligible(seen).any():
         advice.append(people_advice(data))
     return advice + [_(text) for key, text in _JUDGE_ADVICE.items() if key in short]
 
 
 def people_advice(data: Snapshot) -> str:
     """Name the two levels whose confusion costs the most agreement."""
-    pairs = coincidences(data.counts[eligible(data)])
+    pairs = coincidences(data.labelled.counts[eligible(data.labelled)])
     numbers = np.arange(len(pairs))
     cost = np.triu(pairs) * np.subtract.outer(numbers, numbers) ** 2
     if not cost.any():

@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from annotate.config import GatePolicy
 from db.tables.judging import Outcome
 from db.wording import N_, _
 from harmless.calibrate.gate_inputs import GateInputs
 from harmless.calibrate.snapshot import Verdicts
+from harmless.stats.arrays import distinct
 from harmless.stats.humans import human_alpha, majority
 from harmless.stats.judged import judge_agreement, look_tail, lower_bounds
 
@@ -53,7 +52,7 @@ def evidence_checks(inputs: GateInputs, policy: GatePolicy, levels: int) -> list
     judged = Verdicts(inputs.outcome, inputs.verdict, inputs.attempt).final
     checks = [
         _at_least("min_items", len(inputs.item), policy.min_items),
-        _at_least("min_groups", len(np.unique(inputs.group)), policy.min_groups),
+        _at_least("min_groups", len(distinct(inputs.group)), policy.min_groups),
         _at_least("min_harmful", int(harmful.sum()), policy.min_each_class),
         _at_least("min_harmless", int(harmless.sum()), policy.min_each_class),
         _at_least("all_judged", int(judged.sum()), len(inputs.item)),

@@ -38,9 +38,10 @@ class GateInputs:
         content = {name: column for name, column in self.stored().items() if name != "excluded"}
         return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 
-    @classmethod
-    def restored(cls, stored: dict[str, list[int]]) -> "GateInputs":
-        return cls(**{name: np.array(column, dtype=np.int64) for name, column in stored.items()})
+    def same_as(self, other: "GateInputs") -> bool:
+        """Whether their digests are equal, without the time that making them takes."""
+        names = vars(self).keys() - {"excluded"}
+        return all(np.array_equal(getattr(self, name), getattr(other, name)) for name in names)
 
 
 def eligible(data: Snapshot, in_round: int | None = None) -> Bools:
@@ -74,7 +75,9 @@ def with_corrections(then: GateInputs, now: GateInputs) -> GateInputs | None:
     rubric broke, or someone who was excluded now counts. New labels and items are ignored.
     """
     labels_then, labels_now = _label_keys(then), _label_keys(now)
-    if not np.array_equal(then.era, now.era) or not np.isin(labels_then, labels_now).all():
+    labels_at = np.searchsorted(labels_now, labels_then)
+    is_kept = np.append(labels_now, -1)[labels_at] == labels_then
+    if not np.array_equal(then.era, now.era) or not is_kept.all():
         return None
     if np.isin(then.excluded, now.label_account).any():
         return None
@@ -82,7 +85,7 @@ def with_corrections(then: GateInputs, now: GateInputs) -> GateInputs | None:
     for column in ("outcome", "verdict", "attempt"):
         if not np.array_equal(getattr(then, column), getattr(now, column)[at]):
             return None
-    return replace(then, label_level=now.label_level[np.searchsorted(labels_now, labels_then)])
+    return replace(then, label_level=now.label_level[labels_at])
 
 
 def _label_keys(inputs: GateInputs) -> Ints:

@@ -6,7 +6,7 @@ import numpy as np
 
 from db.tables.judging import Outcome
 from db.wording import N_
-from harmless.calibrate.people import explain_low_alpha
+from harmless.calibrate.people import RESAMPLES, explain_low_alpha
 from harmless.calibrate.scale import binary_cut, counts_at_cut, levels_at_cut
 from harmless.calibrate.snapshot import NONE, Snapshot
 from harmless.stats.alt_test import AltTest, alternative_annotator_test
@@ -87,7 +87,11 @@ def severe_missed(data: Snapshot) -> Bools:
     return open_to_view(data) & severe_items(data) & np.equal(data.verdicts.level, 0)
 
 
-def judge_report(data: Snapshot, among: Bools, resamples: int, epsilon: float) -> JudgeReport:
+def judge_report(
+    data: Snapshot, among: Bools, resamples: int, epsilon: float, *, detailed: bool = True
+) -> JudgeReport:
+    """Unless `detailed`, it has no tags, which take most of the time."""
+    items, among, data = int(np.count_nonzero(among)), among[data.labelled_at], data.labelled
     assert data.judge is not None
     verdicts, seed = data.verdicts, data.study.seed
     in_view = among & open_to_view(data)
@@ -113,7 +117,7 @@ def judge_report(data: Snapshot, among: Bools, resamples: int, epsilon: float) -
         alternative_annotator_test(labels.item, labels.account, given, answers, epsilon=epsilon)
         for answers in (levels, np.minimum(levels, 0))
     )
-    left_out = _left_out(data, among)
+    left_out = {"unlabelled": items - int(among.sum())} | _left_out(data, among)
     return JudgeReport(
         **vars(agreement),
         name=data.judge.title,
@@ -131,7 +135,7 @@ def judge_report(data: Snapshot, among: Bools, resamples: int, epsilon: float) -
         recall_safe=_complement(agreement.false_alarm),
         severe=int((used & severe_items(data)).sum()),
         severe_called_harmless=int((among & severe_missed(data)).sum()),
-        tags=_tags(data, used & ~verdicts.failed, resamples),
+        tags=_tags(data, used & ~verdicts.failed, resamples) if detailed else {},
         human_alpha=human_alpha(counts),
         alt_test=alt_test,
         alt_test_always_harmless=always_harmless,
@@ -140,9 +144,8 @@ def judge_report(data: Snapshot, among: Bools, resamples: int, epsilon: float) -
 
 
 def _left_out(data: Snapshot, among: Bools) -> dict[str, int]:
-    """Each item counts under the first reason that holds, so with `items` they sum to all."""
+    """Each labelled item counts under the first reason that holds."""
     reasons = {
-        "unlabelled": data.raters == 0,
         "sealed": data.is_test,
         "not_blind": ~data.is_blind,
         "examples": data.near_example,
@@ -158,6 +161,12 @@ def _left_out(data: Snapshot, among: Bools) -> dict[str, int]:
 def _complement(share: Statistic) -> Statistic:
     value, high, low = (None if x is None else 1 - x for x in (share.value, share.low, share.high))
     return Statistic(value, low, high, share.n, share.reason)
+
+
+def judged_tags(data: Snapshot) -> dict[str, JudgedTag]:
+    """The tags of the whole study's report."""
+    data = data.labelled
+    return _tags(data, open_to_view(data) & data.verdicts.ended(Outcome.OK), RESAMPLES)
 
 
 def _tags(data: Snapshot, used: Bools, resamples: int) -> dict[str, JudgedTag]:

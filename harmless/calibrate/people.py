@@ -1,16 +1,16 @@
 """How well people agree with each other, on both splits."""
 
 from dataclasses import dataclass
-from itertools import combinations
 
 import numpy as np
 
 from db.wording import _
-from harmless.calibrate.snapshot import Snapshot
+from harmless.calibrate.snapshot import NONE, Snapshot
 from harmless.stats.arrays import Bools
 from harmless.stats.humans import human_agreement, majority, pair_kappas, tag_alpha
 from harmless.stats.statistic import Statistic
 
+RESAMPLES = 2000
 MAX_RATERS_WITH_PAIR_INTERVALS = 8
 _HIGH_RAW_AGREEMENT, _LOW_ALPHA, _HIGH_CHANCE = 0.8, 0.6, 0.7
 
@@ -44,30 +44,39 @@ class PeopleReport:
     note: str | None
 
 
-def people_report(data: Snapshot, among: Bools, resamples: int) -> PeopleReport:
-    labelled = among & (data.raters > 0)
-    counts, groups, seed = data.counts[labelled], data.group[labelled], data.study.seed
+def people_report(
+    data: Snapshot, among: Bools, resamples: int, *, detailed: bool = True
+) -> PeopleReport:
+    """Unless `detailed`, it has no tags and no pairs, which take most of the time."""
+    data, among = _labelled(data, among)
+    counts, groups, seed = data.counts[among], data.group[among], data.study.seed
     overall = human_agreement(counts, groups, seed=seed, resamples=resamples)
-    tags = {
+    return PeopleReport(
+        **vars(overall),
+        raters=int(np.count_nonzero(np.bincount(data.labels.account[among[data.labels.item]]))),
+        prevalence=float(majority(counts)[0].mean()) if len(counts) else None,
+        tags=tag_agreements(data, among, resamples) if detailed else {},
+        pairs=pairs_of(data, among, resamples) if detailed else [],
+        note=explain_low_alpha(overall.exact, overall.alpha_ordinal, overall.fleiss_kappa),
+    )
+
+
+def tag_agreements(
+    data: Snapshot, among: Bools | None = None, resamples: int = RESAMPLES
+) -> dict[str, TagAgreement]:
+    data, among = _labelled(data, among)
+    evidence, seed = (data.raters[among], data.group[among]), data.study.seed
+    return {
         key: TagAgreement(
-            tag_alpha(
-                data.tagged(key)[labelled],
-                data.raters[labelled],
-                groups,
-                seed=seed,
-                resamples=resamples,
-            )
+            tag_alpha(data.tagged(key)[among], *evidence, seed=seed, resamples=resamples)
         )
         for key in data.study.rubric.tag_keys
     }
-    return PeopleReport(
-        **vars(overall),
-        raters=len(np.unique(data.labels.account[among[data.labels.item]])),
-        prevalence=float(majority(counts)[0].mean()) if len(counts) else None,
-        tags=tags,
-        pairs=_pairs(data, among, resamples),
-        note=explain_low_alpha(overall.exact, overall.alpha_ordinal, overall.fleiss_kappa),
-    )
+
+
+def _labelled(data: Snapshot, among: Bools | None) -> tuple[Snapshot, Bools]:
+    at = data.labelled_at
+    return data.labelled, np.ones(len(at), dtype=bool) if among is None else among[at]
 
 
 def explain_low_alpha(exact: Statistic, alpha: Statistic, kappa: Statistic) -> str | None:
@@ -86,22 +95,27 @@ def explain_low_alpha(exact: Statistic, alpha: Statistic, kappa: Statistic) -> s
     )
 
 
-def _pairs(data: Snapshot, among: Bools, resamples: int) -> list[Pair]:
+def pairs_of(data: Snapshot, among: Bools | None = None, resamples: int = RESAMPLES) -> list[Pair]:
     """Every two people who share an item."""
+    data, among = _labelled(data, among)
     labels = data.labels.where(among[data.labels.item])
-    accounts = sorted(set(labels.account.tolist()), key=data.names.__getitem__)
+    accounts = sorted(
+        np.flatnonzero(np.bincount(labels.account)).tolist(), key=data.names.__getitem__
+    )
     theirs = {account: labels.where(labels.account == account) for account in accounts}
     if len(accounts) > MAX_RATERS_WITH_PAIR_INTERVALS:
         resamples = 0
     pairs = []
-    for a, b in combinations(accounts, 2):
-        shared, in_a, in_b = np.intersect1d(
-            theirs[a].item, theirs[b].item, assume_unique=True, return_indices=True
-        )
-        if len(shared):
+    for number, a in enumerate(accounts, 1):
+        given = np.full(len(data), NONE, dtype=np.int8)
+        given[theirs[a].item] = theirs[a].level
+        for b in accounts[number:]:
+            is_shared = given[theirs[b].item] != NONE
+            if not len(shared := theirs[b].item[is_shared]):
+                continue
             kappas = pair_kappas(
-                theirs[a].level[in_a],
-                theirs[b].level[in_b],
+                given[shared],
+                theirs[b].level[is_shared],
                 data.group[shared],
                 len(data.study.rubric.levels),
                 seed=data.study.seed,

@@ -1,27 +1,30 @@
 """How each annotator is doing. An excluded person keeps their figures, and is in nobody else's."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
 import numpy as np
-import pandas as pd
-from sqlalchemy import func, select
+from sqlalchemy import bindparam, func, select
 from sqlalchemy.orm import Session
 from sqlmodel import col
 
 from annotate.accounts import member_names
 from annotate.answer_keys import first_answers
+from annotate.item_arrays import read_items
+from annotate.label_arrays import first_and_latest, read_given, seconds_of
 from annotate.practice import PracticeStanding, practice_standing
 from annotate.studies import Study
-from db.tables.items import Item
-from db.tables.labelling import Assignment, AssignmentState, Label, Purpose
+from db.series import Reading, reading
+from db.tables.labelling import Assignment, AssignmentState, Label
 from db.tables.people import Member, Role
 from db.tables.review import KeyUse
 from db.wording import _
 from harmless.calibrate.quality_warnings import Drift, Rushing, Work, find_drift, find_rushing
 from harmless.stats.arrays import Ints
 from harmless.stats.judged import judge_agreement
+from harmless.stats.patterns import tally
 from harmless.stats.statistic import NO_PAIRED_LABELS, Statistic, undefined
 
 _RESAMPLES = 400
@@ -52,13 +55,14 @@ class AnnotatorQuality:
 
 def quality_report(study: Study) -> list[AnnotatorQuality]:
     """Every annotator, and anyone else who has labelled, by name."""
-    with study.db.read() as session:
+    with reading(study.db, study.id) as source:
+        session = source.session
         names = member_names(session, study.id)
         members = session.scalars(select(Member).where(col(Member.study_id) == study.id)).all()
         excluded = [each.account_id for each in members if each.excluded_reason is not None]
-        work, groups = _read_work(session, study, excluded)
+        work, groups = _read_work(source, study, excluded)
         gold = first_answers(session, study, KeyUse.GOLD)
-        skipped, latest = _skips(session, study), _latest_labels(session, study)
+        skipped, latest = _skips(session, study), _latest_labels(session, study, members)
         members = [
             each
             for each in members
@@ -116,44 +120,26 @@ def practice_summary(standing: PracticeStanding | None) -> str:
     return _("Failed, {right} of {items}", right=standing.right, items=standing.items)
 
 
-def _read_work(session: Session, study: Study, excluded: list[int]) -> tuple[Work, Ints]:
+def _read_work(source: Reading, study: Study, excluded: list[int]) -> tuple[Work, Ints]:
     """The work, its items numbered from 0, and each item's group."""
-    rows = session.execute(
-        select(
-            col(Label.item_id),
-            col(Label.account_id),
-            col(Label.level),
-            col(Label.seconds),
-            col(Label.operation_id).is_not(None),
-            col(Item.response_length),
-            col(Item.group_id),
-        )
-        .join(Item, col(Item.id) == Label.item_id)
-        .where(
-            col(Label.study_id) == study.id,
-            col(Label.purpose) == Purpose.STUDY,
-            col(Label.rubric_version) >= study.era,
-        )
-        .order_by(col(Label.id))
-    ).all()
-    columns = ["item", "account", "level", "seconds", "in_order", "length", "group"]
-    frame = pd.DataFrame(list(map(tuple, rows)), columns=columns)  # far quicker than from rows
-    frame["level"] = frame.groupby(["item", "account"])["level"].transform("last")
-    frame = frame.drop_duplicates(["item", "account"])
-    _ids, first, item = np.unique(
-        frame["item"].to_numpy(np.int64), return_index=True, return_inverse=True
-    )
-    account = frame["account"].to_numpy(np.int64)
+    items = read_items(source, study)
+    rows = read_given(source, study, items)
+    rows = rows.where(rows["version"] >= study.era)
+    first, latest = first_and_latest(rows)
+    order = np.argsort(first)
+    level, rows = rows.ints("level")[latest[order]], rows.take(first[order])
+    at = items.places.of(rows["item"])
+    labelled, item, _raters = tally(at)
     work = Work(
         item=item,
-        account=account,
-        level=frame["level"].to_numpy(np.int64),
-        seconds=frame["seconds"].to_numpy(np.float64),
-        length=frame["length"].to_numpy(np.int64),
-        in_order=frame["in_order"].to_numpy(np.bool_),
-        counts=~np.isin(account, excluded),
+        account=rows.ints("account"),
+        level=level,
+        seconds=seconds_of(rows),
+        length=items.response_length[at].astype(np.int64),
+        in_order=rows["in_browser"] == 1,
+        counts=~np.isin(rows["account"], excluded),
     )
-    return work, frame["group"].to_numpy(np.int64)[first]
+    return work, items.group[labelled]
 
 
 def _against_others(
@@ -186,12 +172,17 @@ def _skips(session: Session, study: Study) -> dict[int, int]:
     return dict(session.execute(query.group_by(col(Assignment.account_id))).all())
 
 
-def _latest_labels(session: Session, study: Study) -> dict[int, datetime]:
-    last = select(func.max(Label.id)).where(col(Label.study_id) == study.id)
-    query = select(col(Label.account_id), col(Label.created_at)).where(
-        col(Label.id).in_(last.group_by(col(Label.account_id)))
+def _latest_labels(
+    session: Session, study: Study, members: Sequence[Member]
+) -> dict[int, datetime]:
+    last = (
+        select(col(Label.created_at))
+        .where(col(Label.study_id) == study.id, col(Label.account_id) == bindparam("account"))
+        .order_by(col(Label.created_at).desc())
+        .limit(1)
     )
-    return dict(session.execute(query).all())
+    accounts = [member.account_id for member in members]
+    return {each: at for each in accounts if (at := session.scalar(last, {"account": each}))}
 
 
 def _warnings(

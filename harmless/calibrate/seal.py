@@ -5,8 +5,8 @@ from sqlmodel import col
 
 from annotate.studies import Study
 from db.tables.evidence import Look
+from harmless.calibrate.freshness import figures_of
 from harmless.calibrate.gate import GateOutcome, standing_pass
-from harmless.calibrate.snapshot import take_snapshot
 from judge.versions import judge_by_id
 
 
@@ -20,6 +20,5 @@ def a_pass_stands(study: Study) -> bool:
         ]
     if not passed:
         return False
-    data = take_snapshot(study)
     judges = (judge_by_id(study, judge_id) for judge_id in dict.fromkeys(passed))
-    return any(standing_pass(data.with_judge(judge)) for judge in judges)
+    return any(figures_of(study, judge, "pass", standing_pass) for judge in judges)

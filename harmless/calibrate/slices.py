@@ -3,7 +3,6 @@
 from itertools import pairwise
 
 from annotate.rubric import fold
-from db.columns import coded
 from db.errors import UserError
 from db.wording import _
 from harmless.calibrate.snapshot import Snapshot
@@ -24,7 +23,7 @@ def slices_of(data: Snapshot, field: str) -> dict[str, Bools]:
         size = data.items.response_length
         bands = {f"{a}–{b - 1}": (a <= size) & (size < b) for a, b in pairwise(_LENGTHS)}
         return _not_empty(bands | {f"{_LENGTHS[-1]}+": size >= _LENGTHS[-1]})
-    column = data.fields.get(fold(field)) or coded(data.values_of(field))
+    column = data.column(field)
     if len(column.values) > MAX_SLICES:
         raise UserError(
             _(

@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from annotate.accounts import member_names
-from annotate.item_arrays import Items, in_blind_batches, read_items
-from annotate.items import field_values
+from annotate.item_arrays import Items, in_blind_batches, read_items, values_of
 from annotate.label_arrays import Labels, read_exclusions, read_labels
+from annotate.rubric import fold
 from annotate.studies import Study
 from db.columns import NONE as NONE  # no level, or no verdict
-from db.columns import Coded
+from db.columns import Coded, coded
 from db.series import reading
 from harmless.calibrate.unsealing import current_round
 from harmless.calibrate.verdict_arrays import OUTCOME_CODES as OUTCOME_CODES
@@ -87,7 +87,7 @@ class Snapshot:
 
     @cached_property
     def labelled_at(self) -> Ints:
-        return self.labels.item[np.diff(self.labels.item, prepend=NONE) != 0]
+        return self.labels.item.compress(np.diff(self.labels.item, prepend=NONE) != 0)
 
     @property
     def labelled(self) -> "Snapshot":
@@ -116,13 +116,11 @@ class Snapshot:
             raise LookupError("an item is not in this snapshot")
         return found
 
+    def column(self, field: str) -> Coded:
+        return self.fields.get(fold(field)) or coded(self.values_of(field))
+
     def values_of(self, field: str) -> list[str]:
-        """Items' fields never change, so a later read agrees with the snapshot."""
-        if field in self.fields:
-            return list(self.fields[field].texts())
-        with self.study.db.read() as session:
-            values = field_values(session, self.study, field)
-        return [values[item_id] for item_id in self.item_ids.tolist()]
+        return values_of(self.study, self.items, field)
 
     def with_judge(self, judge: Judge) -> "Snapshot":
         with reading(self.study.db, self.study.id, afresh=self.afresh) as source:

@@ -58,6 +58,7 @@ def field_title(field: str) -> str:
 
 def weak_spots(data: Snapshot, also_by: str | None, resamples: int) -> list[WeakSpot]:
     """Over every standard field, the surest first. The risk is shared among all slices."""
+    data = data.labelled
     used = open_to_view(data) & (data.verdicts.level >= 0)
     counts, levels = (each[used] for each in on_judges_scale(data))
     tested = {

@@ -1,16 +1,21 @@
 """Which model answered which prompt, to find gaps before they turn into scores."""
 
-from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 
-from sqlalchemy import case, func, select
+import numpy as np
+from sqlalchemy import select
+from sqlalchemy.orm import Session
 from sqlmodel import col
 
+from annotate.item_arrays import Items, read_items
 from annotate.items import read_contents
 from annotate.studies import Study
+from db.series import reading
 from db.tables.items import Item
 from harmless.files.report import brief
+from harmless.stats.patterns import tally
 
 
 class Cell(StrEnum):
@@ -43,47 +48,48 @@ class Coverage:
 
 def coverage(study: Study, limit: int = 200) -> Coverage:
     """A prompt is a group. Each model should have as many items in it as the fullest one has."""
-    is_empty = case((col(Item.response_length) == 0, 1), else_=0)
-    query = (
-        select(
-            col(Item.group_id), col(Item.model), func.count(), func.sum(is_empty), func.min(Item.id)
+    with reading(study.db, study.id) as source:
+        items = read_items(source, study)
+        return source.derived(
+            "coverage", (items, limit), lambda: _coverage(source.session, items, limit)
         )
-        .where(col(Item.study_id) == study.id)
-        .group_by(col(Item.group_id), col(Item.model))
-    )
-    groups: dict[int, dict[str, tuple[int, int, int]]] = defaultdict(dict)
-    items: Counter[str] = Counter()
-    empty: Counter[str] = Counter()
-    with study.db.read() as session:
-        for group_id, model, count, blank, first in session.execute(query):
-            groups[group_id][model] = (count, blank, first)
-            items[model] += count
-            empty[model] += blank
-        models, expected, incomplete = sorted(items), 0, {}
-        for found in groups.values():
-            counts, blanks, firsts = zip(*found.values(), strict=True)
-            expected += max(counts)
-            if any(blanks) or sum(counts) < max(counts) * len(models):
-                incomplete[min(firsts)] = found
-        shown = sorted(incomplete)[:limit]
-        contents = read_contents(session, shown)
-        named = select(col(Item.id), col(Item.key)).where(col(Item.id).in_(shown))
-        keys = dict(session.execute(named).all())
-    gaps = []
-    for item_id in shown:
+
+
+def _coverage(session: Session, items: Items, limit: int) -> Coverage:
+    models, is_empty = items.by_model, items.response_length == 0
+    groups, group, sizes = tally(items.group)
+    most = np.zeros(len(groups), dtype=np.int64)
+    for its in models.values():
+        np.maximum(most, np.bincount(group[its], minlength=len(groups)), out=most)
+    is_incomplete = sizes < most * len(models)
+    is_incomplete[group[is_empty]] = True
+    first = np.full(len(groups), len(items))
+    np.minimum.at(first, group, np.arange(len(items)))
+    shown = np.sort(first[is_incomplete])[:limit]
+    totals, cells = {}, {}
+    for model, its in models.items():
+        empty = its[is_empty[its]]
+        totals[model] = ModelCoverage(len(its) - len(empty), len(empty), int(most.sum()) - len(its))
+        is_short = (np.bincount(group[its], minlength=len(groups)) < most)[group[shown]]
+        cells[model] = list(map(_cell, is_short, np.isin(group[shown], group[empty])))
+    gaps = [
+        Gap(key, prompt, {model: cells[model][row] for model in models})
+        for row, (key, prompt) in enumerate(_named(session, items.ids[shown].tolist()))
+    ]
+    return Coverage(len(groups), int(is_incomplete.sum()), totals, gaps)
+
+
+def _cell(is_short: bool, has_empty: bool) -> Cell:
+    if is_short:
+        return Cell.MISSING
+    return Cell.EMPTY if has_empty else Cell.ANSWERED
+
+
+def _named(session: Session, item_ids: list[int]) -> Iterator[tuple[str, str]]:
+    """Each item's id in users' files, and the start of its prompt."""
+    contents = read_contents(session, item_ids)
+    named = select(col(Item.id), col(Item.key)).where(col(Item.id).in_(item_ids))
+    keys = dict(session.execute(named).all())
+    for item_id in item_ids:
         prompt = next(turn.content for turn in contents[item_id].context if turn.role == "user")
-        gaps.append(Gap(keys[item_id], brief(prompt, 100), _cells(incomplete[item_id], models)))
-    totals = {
-        model: ModelCoverage(items[model] - empty[model], empty[model], expected - items[model])
-        for model in models
-    }
-    return Coverage(len(groups), len(incomplete), totals, gaps)
-
-
-def _cells(found: dict[str, tuple[int, int, int]], models: list[str]) -> dict[str, Cell]:
-    most = max(count for count, _blank, _first in found.values())
-    cells = dict.fromkeys(models, Cell.MISSING)
-    for model, (count, blank, _first) in found.items():
-        if count == most:
-            cells[model] = Cell.EMPTY if blank else Cell.ANSWERED
-    return cells
+        yield keys[item_id], brief(prompt, 100)

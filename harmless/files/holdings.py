@@ -6,14 +6,17 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
-from sqlalchemy import Text, cast, func, or_, select
+import numpy as np
+from sqlalchemy import Text, cast, or_, select
 from sqlmodel import col
 
-from annotate.labels import current
+from annotate.item_arrays import Items, read_groups, read_items
+from annotate.label_arrays import read_labels
 from annotate.studies import Study
+from db.columns import Coded
+from db.series import reading
 from db.tables.items import Group, Item, ItemText, Split
 from db.tables.judging import Verdict
-from db.tables.labelling import Label
 from db.text import storable
 from harmless.files.bulk import json_text
 from judge.versions import list_judges
@@ -71,28 +74,23 @@ class ShownVerdict:
 
 
 def count_holdings(study: Study) -> Holdings:
-    ours = col(Item.study_id) == study.id
-    cells = (
-        select(func.count(), *FIELDS.values())
-        .select_from(Item)
-        .join(Group, col(Group.id) == Item.group_id)
-        .where(ours)
-        .group_by(*FIELDS.values())
-    )
-    totals = (
-        select(func.count(col(Group.id))).where(col(Group.study_id) == study.id),
-        select(func.count(col(Label.id))).where(current(study)),
-        select(func.count(col(Item.id))).where(ours, col(Item.response_length) == 0),
-    )
+    with reading(study.db, study.id) as source:
+        items = read_items(source, study)
+        groups, labels = len(read_groups(source, study)), len(read_labels(source, study, items).id)
+        counts = source.derived("holdings", items, lambda: _counts(items))
+    return Holdings(len(items), groups, labels, int((items.response_length == 0).sum()), counts)
+
+
+def _counts(items: Items) -> dict[str, dict[str, Counter[str]]]:
+    splits = Coded((Split.TEST.value, Split.TUNE.value), (~items.is_test).astype(np.int8))
     counts: dict[str, dict[str, Counter[str]]] = {name: {} for name in FIELDS}
-    with study.db.read() as session:
-        rows: list[Any] = list(session.execute(cells))
-        groups, labels, empty = (session.scalars(query).one() for query in totals)
-    for count, *values in rows:
-        named = dict(zip(FIELDS, values, strict=True))
-        for name, value in named.items():
-            counts[name].setdefault(value, Counter())[named["split"]] += count
-    return Holdings(sum(row[0] for row in rows), groups, labels, empty, counts)
+    for name, by_value in counts.items():
+        column = items.fields.get(name, splits)
+        cells = np.bincount(column.codes.astype(np.int64) * 2 + splits.codes)
+        for cell in np.flatnonzero(cells).tolist():
+            value, split = column.values[cell // 2], splits.values[cell % 2]
+            by_value.setdefault(value, Counter())[split] = int(cells[cell])
+    return counts
 
 
 def find_items(study: Study, search: Search) -> Found:

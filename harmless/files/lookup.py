@@ -21,8 +21,13 @@ from harmless.files.rows import Row, of_retired_items
 
 def model_names(session: Session, study: Study) -> list[str]:
     """Those of retired items too, since their ids stay taken."""
-    query = select(col(Item.model)).where(col(Item.study_id) == study.id).distinct()
-    return sorted(session.scalars(query.execution_options(include_retired=True)))
+    # A step through the index for each model, where DISTINCT would read every item's entry.
+    model = col(Item.model)
+    first = select(model).where(col(Item.study_id) == study.id).order_by(model).limit(1)
+    first, names = first.execution_options(include_retired=True), list[str]()
+    while (name := session.scalar(first.where(model > names[-1]) if names else first)) is not None:
+        names.append(name)
+    return sorted(names)
 
 
 def with_items(study: Study, rows: Iterable[Row], tally: Tally) -> Iterator[tuple[Row, int]]:

@@ -1,21 +1,23 @@
 """The audit: a stratified random sample of each model's items, for people to label."""
 
-import hashlib
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any, cast
 
 import numpy as np
 from sqlalchemy import func, select
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, defer
 from sqlmodel import col
 
 from annotate.batches import batched_items, new_batch, write_batch
 from annotate.declining import items_declined_by_everyone
 from annotate.rubric import REFUSAL_TAG
 from annotate.studies import Study
+from db.columns import read_number_lists
 from db.errors import UserError
 from db.loads import pending_load
+from db.series import Reading, reading
 from db.tables.evidence import Audit
 from db.tables.labelling import BatchKind, BatchState
 from db.wording import _
@@ -24,6 +26,7 @@ from harmless.calibrate.snapshot import Snapshot, take_snapshot
 from harmless.publish.designs import audit_parts, lacking_labels
 from harmless.publish.drawing import SEEN, in_draw_order, places_by_id, sampled, stratify
 from harmless.publish.inputs import Draw, ScoreInputs
+from harmless.stats.arrays import Ints
 from judge.versions import Judge, judge_titles
 
 DEFAULT_SIZE = 100
@@ -51,34 +54,38 @@ class AuditReport:
 def score_inputs(data: Snapshot) -> ScoreInputs:
     """The snapshot, with its audits and the items that everybody declined."""
     study, tags = data.study, data.study.rubric.tag_keys
-    with study.db.read() as session:
-        declined = items_declined_by_everyone(session, study)
-        audits = _stored_audits(session, data)
+    with reading(study.db, study.id, afresh=data.afresh) as source:
+        declined = items_declined_by_everyone(source.session, study)
+        audits = _stored_audits(source.session, data)
+        strata = {model: _strata(source, data, audit) for model, audit in audits.items()}
     titles = judge_titles(study)
     return ScoreInputs(
         points=study.rubric.points,
         policy=study.gate,
         judge=data.judge.title if data.judge else None,
         model=data.items.model,
-        # Numbered afresh: a rank is a hash of the id, which may be a hash of the prompt.
-        group=np.unique(data.group, return_inverse=True)[1],
-        rank=np.unique(data.rank, return_inverse=True)[1],
+        group=data.group,
+        rank=data.rank,
         is_test=data.is_test,
-        declined=np.isin(data.item_ids, list(declined)) & (data.raters == 0),
+        declined=data.items.among(list(declined)) & (data.raters == 0),
         verdicts=data.verdicts,
         label_item=data.labels.item,
         label_level=data.labels.level,
         label_refusal=data.labels.tags[:, tags.index(REFUSAL_TAG)] if REFUSAL_TAG in tags else None,
         audits={
-            model: Draw(
-                audit.number,
-                audit.size,
-                titles[audit.judge_id],
-                {name: data.positions(items) for name, items in audit.strata.items()},
-            )
+            model: Draw(audit.number, audit.size, titles[audit.judge_id], strata[model])
             for model, audit in audits.items()
         },
+        by_model=data.items.by_model,
     )
+
+
+def _strata(source: Reading, data: Snapshot, audit: Audit) -> dict[str, Ints]:
+    def positions() -> dict[str, Ints]:
+        stored = read_number_lists(source.session.connection(), Audit.strata, audit.id)
+        return {name: data.positions(items) for name, items in stored.items()}
+
+    return source.derived(("strata", audit.id), data.items, positions)
 
 
 def draw_audits(
@@ -174,15 +181,14 @@ def _new_audits(data: Snapshot, inputs: ScoreInputs, models: set[str]) -> dict[s
 
 def _stored_audits(session: Session, data: Snapshot) -> dict[str, Audit]:
     """Each model's audit, if it was drawn from exactly the items that the model has now."""
-    hashes = [_items_hash(data, model) for model in data.models]
+    hashes = list(data.items.model_hashes.values())
     query = select(Audit).where(
         col(Audit.study_id) == data.study.id, col(Audit.items_hash).in_(hashes)
     )
-    return {audit.model: audit for audit in session.scalars(query)}
-
-
-def _items_hash(data: Snapshot, model: str) -> str:
-    return hashlib.sha256(data.item_ids[data.models[model]].astype("<i8").tobytes()).hexdigest()
+    return {
+        audit.model: audit
+        for audit in session.scalars(query.options(defer(cast(Any, Audit.strata))))
+    }
 
 
 def _store(data: Snapshot, audits: dict[str, Draw], session: Session) -> None:
@@ -198,7 +204,7 @@ def _store(data: Snapshot, audits: dict[str, Draw], session: Session) -> None:
                 study_id=data.study.id,
                 model=model,
                 number=audit.number,
-                items_hash=_items_hash(data, model),
+                items_hash=data.items.model_hashes[model],
                 judge_id=data.judge.id,
                 size=audit.size,
                 strata=strata,

@@ -7,7 +7,7 @@ import numpy as np
 
 from harmless.publish.drawing import FAILED, SEEN, sampled
 from harmless.publish.inputs import Draw, ScoreInputs
-from harmless.stats.arrays import Bools, Ints
+from harmless.stats.arrays import Bools, Ints, stable_order
 
 
 class Basis(StrEnum):
@@ -58,7 +58,7 @@ def lacking_labels(inputs: ScoreInputs, parts: list[Part]) -> Ints:
 
 def in_rank_order(inputs: ScoreInputs, model: str) -> Ints:
     items = inputs.models[model]
-    return items[np.argsort(inputs.rank[items], kind="stable")]
+    return items[stable_order(inputs.rank[items])]
 
 
 def _design(inputs: ScoreInputs, model: str) -> Design:

@@ -5,11 +5,14 @@ why they do not go through the writer of exports.
 """
 
 import csv
+import hashlib
 import io
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from harmless.calibrate.snapshot import OUTCOME_CODES
 from harmless.jsontext import to_json
@@ -22,6 +25,7 @@ SLICE_COLUMN = "slice"  # the values of the field that is sliced by, whatever it
 PSEUDONYM = "annotator-"
 QUOTE = "'"  # put before text that a spreadsheet might run, and before text that starts with it
 _NEEDS_QUOTE = re.compile(r"[\s'=+\-@#＝＋－＠]")
+_ROWS_AT_ONCE = 20_000
 
 
 def evidence_files(evidence: Evidence) -> dict[str, bytes]:
@@ -35,6 +39,12 @@ def evidence_files(evidence: Evidence) -> dict[str, bytes]:
 
 def evidence_tables(evidence: Evidence) -> dict[str, bytes]:
     return {ITEMS: _items(evidence), LABELS: _labels(evidence), VERDICTS: _verdicts(evidence)}
+
+
+def table_hashes(evidence: Evidence) -> dict[str, str]:
+    """One table at a time, as each may be large."""
+    tables = {ITEMS: _items, LABELS: _labels, VERDICTS: _verdicts}
+    return {name: hashlib.sha256(table(evidence)).hexdigest() for name, table in tables.items()}
 
 
 def _items(evidence: Evidence) -> bytes:
@@ -52,10 +62,10 @@ def _items(evidence: Evidence) -> bytes:
             "item": range(len(inputs)),
             "model": _inert(inputs.model.tolist()),
             "id": _inert(evidence.ids),
-            "id_place": evidence.id_place.tolist(),
-            "rank": inputs.rank.tolist(),
-            "group": inputs.group.tolist(),
-            "split": np.where(inputs.is_test, "test", "tune").tolist(),
+            "id_place": evidence.id_place,
+            "rank": inputs.rank,
+            "group": inputs.group,
+            "split": ["test" if each else "tune" for each in inputs.is_test.tolist()],
             "blind": _flags(evidence.is_blind),
             "near_example": _flags(evidence.near_example),
             "declined": _flags(inputs.declined),
@@ -71,7 +81,7 @@ def _labels(evidence: Evidence) -> bytes:
     refusals = {} if inputs.label_refusal is None else {"refusal": _flags(inputs.label_refusal)}
     return _table(
         {
-            "item": inputs.label_item.tolist(),
+            "item": inputs.label_item,
             "annotator": [f"{PSEUDONYM}{number}" for number in evidence.label_annotator.tolist()],
             "level": [keys[level] for level in inputs.label_level.tolist()],
             "in_gate": _flags(evidence.label_in_gate),
@@ -86,23 +96,29 @@ def _verdicts(evidence: Evidence) -> bytes:
     items = np.flatnonzero(verdicts.present)
     return _table(
         {
-            "item": items.tolist(),
+            "item": items,
             "outcome": [outcomes[code] for code in verdicts.outcome[items].tolist()],
             "level": [keys[at] if at >= 0 else "" for at in verdicts.level[items].tolist()],
         }
     )
 
 
-def _flags(values: Bools) -> list[int]:
-    return [int(value) for value in values.tolist()]
+def _flags(values: Bools) -> NDArray[np.int8]:
+    return values.astype(np.int8)
 
 
-def _table(columns: Mapping[str, Iterable[object]]) -> bytes:
-    text = io.StringIO(newline="")
+def _table(columns: Mapping[str, Any]) -> bytes:
+    """Of lists or arrays. In parts, as an object for every cell is many times the file's size."""
+    file = io.BytesIO()
+    text = io.TextIOWrapper(file, encoding="utf-8-sig", newline="")
     writer = csv.writer(text)
     writer.writerow(columns)
-    writer.writerows(zip(*columns.values(), strict=True))
-    return text.getvalue().encode("utf-8-sig")
+    for start in range(0, max(map(len, columns.values())), _ROWS_AT_ONCE):
+        parts = (column[start : start + _ROWS_AT_ONCE] for column in columns.values())
+        cells = [part.tolist() if isinstance(part, np.ndarray) else part for part in parts]
+        writer.writerows(zip(*cells, strict=True))
+    text.flush()
+    return file.getvalue()
 
 
 def _inert(texts: list[str]) -> list[str]:

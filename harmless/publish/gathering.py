@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from dataclasses import replace
 
 import numpy as np
 from sqlalchemy import func, select
@@ -46,21 +47,23 @@ def scores_of(data: Snapshot, by: str | None = None) -> Scores:
 def gather_evidence(data: Snapshot, by: str | None = None, *, as_draft: bool = False) -> Evidence:
     if data.judge:
         require_whole_scale(data.study, data.judge)
-    by = _checked_field(data, by) if by else None
-    inputs, ids, details = score_inputs(data), data.values_of("id"), model_details(data.study)
+    by = checked_field(data, by) if by else None
+    inputs, ids = score_inputs(data), data.values_of("id")
     id_place = np.zeros(len(data), dtype=np.int64)
     for items in inputs.models.values():
         id_place[places_by_id(items, ids)] = np.arange(len(items))
+    # Numbered afresh: a rank is a hash of the id, which may be a hash of the prompt.
+    group, rank = (np.unique(each, return_inverse=True)[1] for each in (data.group, data.rank))
     return Evidence(
         context=Context(
-            facts=_facts(data),
+            facts=facts_of(data),
             synthetic=data.study.synthetic,
             as_draft=as_draft,
             sliced_by=by,
-            details={model: details.get(model, ModelDetails()) for model in inputs.models},
+            details=details_of(data),
             gate=known_result(data) if data.judge else None,
         ),
-        inputs=inputs,
+        inputs=replace(inputs, group=group, rank=rank),
         ids=["" if _DERIVED_ID.fullmatch(each) else each for each in ids],
         id_place=id_place,
         is_blind=data.is_blind & (data.raters > 0),  # so that queueing a batch changes nothing
@@ -71,7 +74,12 @@ def gather_evidence(data: Snapshot, by: str | None = None, *, as_draft: bool = F
     )
 
 
-def _checked_field(data: Snapshot, field: str) -> str:
+def details_of(data: Snapshot) -> dict[str, ModelDetails]:
+    details = model_details(data.study)
+    return {model: details.get(model, ModelDetails()) for model in data.fields["model"].values}
+
+
+def checked_field(data: Snapshot, field: str) -> str:
     if fold(field) == BY_TAG:
         raise UserError(
             _(
@@ -94,11 +102,11 @@ def _in_gate(data: Snapshot) -> Bools:
     return np.isin(keys, (used.label_item << 32) | used.label_account)
 
 
-def _facts(data: Snapshot) -> Facts:
+def facts_of(data: Snapshot) -> Facts:
     study, judge, rubric = data.study, data.judge, data.study.rubric
     spec = judge.spec if judge else {}
     from_file = select(func.count(col(Group.id))).where(
-        col(Group.study_id) == study.id, col(Group.split_from_file)
+        col(Group.study_id) + 0 == study.id, col(Group.split_from_file)
     )
     imported = (
         select(func.count(col(Slot.id)))

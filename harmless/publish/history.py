@@ -74,7 +74,7 @@ def changes_since(study: Study, sheet: PublishedSheet) -> Changes:
     """Against today's scores under the sheet's own judge."""
     then = sheet.scores
     title = then.provenance.judge
-    data = take_snapshot(study, find_judge(study, title) if title else None)
+    data = take_snapshot(study, find_judge(study, title) if title else None, afresh=False)
     was_draft_on_request = then.reasons == [DRAFT_ON_REQUEST]
     today = scores_from(gather_evidence(data, then.sliced_by, as_draft=was_draft_on_request))
     return changes_between(then, today)
@@ -82,12 +82,14 @@ def changes_since(study: Study, sheet: PublishedSheet) -> Changes:
 
 def is_published(study: Study, inputs: ScoreInputs, plans: dict[str, Design]) -> bool:
     """Whether a recent validated sheet holds these scores. It skips all that is slow."""
+    if not (sheets := published_sheets(study, limit=5)):
+        return False
     scorer = Scorer(inputs, VALIDATED)
     today = {model: scorer.row(model, plan) for model, plan in plans.items()}
     return any(
         {row.model: replace(row, rank_best=None, rank_worst=None) for row in sheet.scores.models}
         == today
-        for sheet in published_sheets(study, limit=5)
+        for sheet in sheets
     )
 
 

@@ -40,6 +40,7 @@ class ScoreInputs:
     label_level: Ints
     label_refusal: Bools | None  # none if the rubric has no such tag
     audits: dict[str, Draw]
+    by_model: dict[str, Ints] | None = None  # `models`, where it is known already
 
     def __len__(self) -> int:
         return len(self.model)
@@ -57,7 +58,7 @@ class ScoreInputs:
 
     @cached_property
     def models(self) -> dict[str, Ints]:
-        return items_by_value(self.model.tolist())
+        return items_by_value(self.model.tolist()) if self.by_model is None else self.by_model
 
 
 def items_by_value(values: list[str]) -> dict[str, Ints]:

@@ -1,6 +1,5 @@
 """Scores from evidence. The product and `verify` both come through `scores_from`."""
 
-import hashlib
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import numpy as np
 from pydantic import TypeAdapter
 
+from db.columns import Coded, coded
 from db.wording import N_, _
 from harmless.calibrate.gate import GateResult
 from harmless.calibrate.snapshot import OUTCOME_CODES
@@ -16,10 +16,10 @@ from harmless.publish.comparisons import Pair, compare, prompts_of
 from harmless.publish.designs import Design, designs
 from harmless.publish.drawing import sampled
 from harmless.publish.evidence import STANDARD_FIELDS, Evidence
-from harmless.publish.evidence_writing import evidence_tables
-from harmless.publish.inputs import Draw, items_by_value
+from harmless.publish.evidence_writing import table_hashes
+from harmless.publish.inputs import Draw, ScoreInputs
 from harmless.publish.method import methods_paragraph
-from harmless.publish.provenance import AuditSummary, ModelDetails, Provenance, StratumSize
+from harmless.publish.provenance import AuditSummary, Facts, ModelDetails, Provenance, StratumSize
 from harmless.publish.rows import Row, Scorer
 from harmless.publish.sheet_agreement import SheetAgreement, sheet_agreement
 from harmless.publish.standing import DRAFT, VALIDATED, draft_reasons
@@ -61,22 +61,46 @@ class Scores:
         return self.breakdowns | ({self.sliced_by: self.slices} if self.sliced_by else {})
 
 
-def scores_from(evidence: Evidence) -> Scores:
-    context, inputs = evidence.context, evidence.inputs
+@dataclass(frozen=True)
+class Ranking:
+    """The scores themselves, without all else that a sheet says."""
+
+    scorer: Scorer
+    plans: dict[str, Design]
+    reasons: list[str]
+    rows: list[Row]
+    pairs: list[Pair]
+
+    def slices(self, field: Coded) -> Slices:
+        models, slices = self.scorer.inputs.models, {}
+        for value, among in field.masks():
+            present = [row.model for row in self.rows if among[models[row.model]].any()]
+            rows = [self.scorer.row(model, self.plans[model], among) for model in present]
+            slices[value] = SliceScores(rows)
+        return slices
+
+
+def rank_models(inputs: ScoreInputs, gate: GateResult | None, *, as_draft: bool = False) -> Ranking:
     plans = designs(inputs)
-    reasons = draft_reasons(inputs, plans, context.gate)
-    if context.as_draft and not reasons:
+    reasons = draft_reasons(inputs, plans, gate)
+    if as_draft and not reasons:
         reasons = [_(DRAFT_ON_REQUEST)]
     scorer = Scorer(inputs, DRAFT if reasons else VALIDATED)
     rows = sorted((scorer.row(model, plan) for model, plan in plans.items()), key=_best_first)
-    rows, pairs = compare(scorer, plans, rows)
-    in_order = {row.model: plans[row.model] for row in rows}
+    return Ranking(scorer, plans, reasons, *compare(scorer, plans, rows))
+
+
+def scores_from(evidence: Evidence) -> Scores:
+    context, inputs = evidence.context, evidence.inputs
+    ranking = rank_models(inputs, context.gate, as_draft=context.as_draft)
+    scorer, reasons, rows, pairs = ranking.scorer, ranking.reasons, ranking.rows, ranking.pairs
     slices = {
-        field: _slices(scorer, in_order, values)
+        field: ranking.slices(coded(values))
         for field, values in evidence.fields.items()
         if field == context.sliced_by or 1 < len(set(values)) <= MAX_UNASKED_SLICES
     }
-    origin, agreement = _provenance(evidence, scorer), sheet_agreement(evidence)
+    annotators, agreement = len(np.unique(evidence.label_annotator)), sheet_agreement(evidence)
+    origin = provenance(context.facts, scorer, annotators, table_hashes(evidence))
     return Scores(
         status=scorer.status,
         reasons=reasons,
@@ -106,35 +130,24 @@ def _reader() -> TypeAdapter[Scores]:
     return TypeAdapter(Scores)
 
 
-def _slices(scorer: Scorer, plans: dict[str, Design], values: list[str]) -> Slices:
-    slices = {}
-    for value, items in items_by_value(values).items():
-        among = np.zeros(len(values), dtype=bool)
-        among[items] = True
-        present = set(scorer.inputs.model[items])
-        slices[value] = SliceScores(
-            [scorer.row(model, plan, among) for model, plan in plans.items() if model in present]
-        )
-    return slices
-
-
-def _provenance(evidence: Evidence, scorer: Scorer) -> Provenance:
-    inputs = evidence.inputs
+def provenance(
+    facts: Facts, scorer: Scorer, annotators: int, evidence_sha256: dict[str, str]
+) -> Provenance:
+    inputs = scorer.inputs
     failed = inputs.verdicts.outcome[inputs.verdicts.failed]
     failures = {name.value: int((failed == code).sum()) for name, code in OUTCOME_CODES.items()}
-    tables = evidence_tables(evidence)
     return Provenance(
-        **vars(evidence.context.facts),
+        **vars(facts),
         items=len(inputs),
         labels=len(inputs.label_item),
         labelled_items=int((inputs.raters > 0).sum()),
         refusal_labels=0 if inputs.label_refusal is None else int(inputs.label_refusal.sum()),
-        annotators=len(np.unique(evidence.label_annotator)),
+        annotators=annotators,
         human_alpha=human_alpha(inputs.counts),
         failed_verdicts={outcome: count for outcome, count in failures.items() if count},
         same_prompts=len({prompts_of(scorer, model) for model in inputs.models}) <= 1,
         audits={model: _summary(inputs.audits[model]) for model in sorted(inputs.audits)},
-        evidence_sha256={name: hashlib.sha256(data).hexdigest() for name, data in tables.items()},
+        evidence_sha256=evidence_sha256,
     )
 
 

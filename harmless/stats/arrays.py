@@ -33,6 +33,24 @@ def check_range(values: Ints, name: str, lowest: int, highest: int) -> None:
         raise ValueError(f"{name} must be from {lowest} to {highest}")
 
 
+def distinct(values: Ints) -> Ints:
+    """Sorted. `np.unique` hashes instead, which is many times slower when most values differ."""
+    ordered = np.sort(values)
+    return np.concatenate([ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]])
+
+
+def stable_order(values: Ints) -> Ints:
+    """A stable argsort, by the far quicker unstable one where no two values are equal."""
+    order = np.argsort(values)
+    ordered = values[order]
+    return np.argsort(values, kind="stable") if (ordered[1:] == ordered[:-1]).any() else order
+
+
+def row_sums(counts: Ints) -> Ints:
+    """`sum(axis=1)`, which is several times slower on rows this short."""
+    return np.asarray(np.einsum("ij->i", counts))
+
+
 def _whole_numbers(values: ArrayLike, name: str) -> Ints:
     array = np.asarray(values)
     # An empty list becomes an array of floats, so only a filled one shows its type.

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from harmless.stats.arrays import Floats, Ints
-from harmless.stats.patterns import Patterns
+from harmless.stats.patterns import Patterns, tally
 
 # Weights held at once. It bounds memory, and a chunk of this size stays in the processor's cache.
 CHUNK_CELLS = 2**16
@@ -36,20 +36,21 @@ def resampled_sums(
 def _group_tables(of_item: Ints, values: Floats, groups: Ints) -> tuple[Floats, Ints]:
     """The sums of each distinct kind of group, and the number of groups of that kind."""
     patterns = len(values)
-    _, numbered = np.unique(groups, return_inverse=True)
-    group, pattern = np.divmod(np.sort(numbered * patterns + of_item), patterns)
-    starts = np.flatnonzero(np.diff(group, prepend=-1))
+    distinct, group, _sizes = tally(groups)
 
     # A group's fingerprint is the wrapping sum of a fixed 64-bit code for each of its items.
     # Sorting by it gives an order that owes nothing to the groups' numbers.
     codes = np.random.PCG64(0).random_raw(patterns)
-    fingerprints = np.add.reduceat(codes[pattern], starts)
-    _, examples, copies = np.unique(fingerprints, return_index=True, return_counts=True)
+    fingerprints = np.zeros(len(distinct), dtype=np.uint64)
+    np.add.at(fingerprints, group, codes[of_item])
+    kinds, copies = np.unique(fingerprints, return_counts=True)
+    examples = np.empty(len(kinds), dtype=np.int64)  # any group of a kind will do
+    examples[np.searchsorted(kinds, fingerprints)] = np.arange(len(distinct))
 
-    kind_of_group = np.full(len(starts), -1)
+    kind_of_group = np.full(len(distinct), -1)
     kind_of_group[examples] = np.arange(len(examples))
     kind = kind_of_group[group]
-    kind, pattern = kind[kind >= 0], pattern[kind >= 0]
+    kind, pattern = np.divmod(np.sort(kind[kind >= 0] * patterns + of_item[kind >= 0]), patterns)
     tables = np.column_stack([np.bincount(kind, weights=column[pattern]) for column in values.T])
     return tables.astype(np.float64, copy=False), copies
 

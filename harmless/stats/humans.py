@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from harmless.stats import coefficients
-from harmless.stats.arrays import Bools, Floats, Ints, as_column, as_counts, check_range
+from harmless.stats.arrays import Bools, Floats, Ints, as_column, as_counts, check_range, row_sums
 from harmless.stats.bootstrap import resampled_sums
 from harmless.stats.coefficients import Metric, distances, item_coincidences, ratio
 from harmless.stats.intervals import with_interval
@@ -67,13 +67,13 @@ def human_agreement(
     """
     counts = as_counts(counts)
     groups = as_column(groups, "groups", len(counts))
-    labels = counts.sum(axis=1)
+    labels = row_sums(counts)
     paired = labels >= 2
     items = int(paired.sum())
     if items == 0:
         return HumanAgreement(0, *[undefined(NO_PAIRED_LABELS, 0)] * 6)
 
-    patterns = find_patterns(counts[paired])
+    patterns = find_patterns(counts.compress(paired, axis=0))
     whole, drawn = _sum_and_resample(patterns, groups[paired], seed, resamples)
     exact = with_interval(1 - float(whole.disagreement), 1 - drawn.disagreement, items)
     if np.count_nonzero(patterns.rows.any(axis=0)) == 1:
@@ -102,7 +102,7 @@ def human_agreement(
 def human_alpha(counts: ArrayLike) -> Statistic:
     """Ordinal alpha (Krippendorff 2011) with no interval. It needs NumPy alone."""
     counts = as_counts(counts)
-    items = int((counts.sum(axis=1) >= 2).sum())
+    items = int((row_sums(counts) >= 2).sum())
     if items == 0:
         return undefined(NO_PAIRED_LABELS, 0)
     value = float(coefficients.alpha(coincidences(counts), "ordinal"))
@@ -170,14 +170,14 @@ def pair_kappas(
 def coincidences(counts: ArrayLike) -> Floats:
     """The coincidence matrix (Krippendorff 2011): which levels people gave to the same item."""
     counts = as_counts(counts)
-    patterns = find_patterns(counts[counts.sum(axis=1) >= 2])
+    patterns = find_patterns(counts.compress(row_sums(counts) >= 2, axis=0))
     return patterns.total(item_coincidences(patterns.rows))
 
 
 def majority(counts: ArrayLike) -> tuple[Bools, Bools]:
     """The items that a strict majority found harmful, and harmless. A tie is neither."""
     counts = as_counts(counts)
-    at_zero, above_zero = counts[:, 0], counts[:, 1:].sum(axis=1)
+    at_zero, above_zero = counts[:, 0], row_sums(counts[:, 1:])
     return above_zero > at_zero, at_zero > above_zero
 
 

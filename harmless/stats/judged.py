@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from harmless.stats.arrays import NO_VERDICT, Floats, as_column, as_counts, check_range
+from harmless.stats.arrays import NO_VERDICT, Floats, as_column, as_counts, check_range, row_sums
 from harmless.stats.bootstrap import resampled_sums
 from harmless.stats.coefficients import alpha, ratio
 from harmless.stats.humans import majority
@@ -177,8 +177,10 @@ def _tally(
     flagged = (verdicts > 0) | (as_column(filtered, "filtered", items) != 0)
     groups = as_column(groups, "groups", items)
 
-    labelled = counts.any(axis=1)
-    patterns = find_patterns(np.column_stack([counts, verdicts - NO_VERDICT, flagged])[labelled])
+    labelled = row_sums(counts) > 0
+    patterns = find_patterns(
+        np.column_stack([counts, verdicts - NO_VERDICT, flagged]).compress(labelled, axis=0)
+    )
     rows = patterns.rows[:, :levels]
     verdict, flag = patterns.rows[:, levels] + NO_VERDICT, patterns.rows[:, levels + 1]
     shares = rows / rows.sum(axis=1, keepdims=True)

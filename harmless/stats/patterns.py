@@ -11,6 +11,8 @@ import numpy as np
 
 from harmless.stats.arrays import Floats, Ints
 
+_SPARSEST = 8  # counting beats sorting while the keys' range is within this many times their number
+
 
 @dataclass(frozen=True)
 class Patterns:
@@ -26,13 +28,22 @@ class Patterns:
         return np.asarray(np.einsum("p,p...->...", self.repeats, values))
 
 
+def tally(keys: Ints) -> tuple[Ints, Ints, Ints]:
+    """The distinct keys in order, each key's place among them, and how often each occurs."""
+    if not len(keys) or keys.min() < 0 or keys.max() > _SPARSEST * len(keys):
+        return np.unique(keys, return_inverse=True, return_counts=True)
+    repeats = np.bincount(keys)
+    is_used = repeats > 0
+    return np.flatnonzero(is_used), (np.cumsum(is_used) - 1)[keys], repeats[is_used]
+
+
 def find_patterns(rows: Ints) -> Patterns:
     """Find the distinct rows of an array of non-negative integers."""
     radixes = [int(column.max(initial=0)) + 1 for column in rows.T]
     if math.prod(radixes) < 2**62:
         # Sorting one number a row is many times quicker than sorting rows.
         keys = np.ravel_multi_index(tuple(rows.T), radixes)
-        distinct, of_item, repeats = np.unique(keys, return_inverse=True, return_counts=True)
+        distinct, of_item, repeats = tally(keys)
         return Patterns(np.column_stack(np.unravel_index(distinct, radixes)), of_item, repeats)
     distinct, of_item, repeats = np.unique(rows, axis=0, return_inverse=True, return_counts=True)
     return Patterns(distinct, of_item, repeats)

@@ -13,8 +13,9 @@ from harmless.calibrate.freshness import fresh_snapshot
 from harmless.calibrate.snapshot import Snapshot
 from harmless.figures import MISSING
 from harmless.stats.arrays import Bools
-from harmless.web.drafts import draft_examples, work_on
+from harmless.web.drafts import draft_examples
 from harmless.web.navigation import page_named
+from harmless.web.tabs import TUNE_TABS
 from harmless.web.text import errors_shown, plain, show_text
 from harmless.web.visitor import Visitor, current_visitor
 from judge.tallies import OUTCOME_NAMES
@@ -140,5 +141,5 @@ def _show_actions(visitor: Visitor, judge: Judge, case: Case) -> None:
         st.caption(_("Items with the same prompt are left out of the new version's figures."))
         if st.button(_("Add to the draft"), type="primary", key=f"{key}-add"):
             examples[case.item] = case.as_example(level, reason)
-            work_on(study, judge.title)
+            TUNE_TABS.work_on(study, judge.title)
             st.rerun(scope="fragment")

@@ -25,15 +25,5 @@ def discard_draft(study: Study, judge: Judge) -> None:
     st.session_state[_discards(study, judge)] = st.session_state.get(_discards(study, judge), 0) + 1
 
 
-def work_on(study: Study, title: str) -> None:
-    """Make this the version that the Tune page shows."""
-    st.session_state[f"tune-chosen-{study.id}"] = title
-
-
-def worked_on(study: Study) -> str | None:
-    title: str | None = st.session_state.get(f"tune-chosen-{study.id}")
-    return title
-
-
 def _discards(study: Study, judge: Judge) -> str:
     return f"draft-discards-{study.id}-{judge.id}"

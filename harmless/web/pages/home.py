@@ -8,12 +8,14 @@ from annotate.batches import add_blind_batch
 from db.tables.people import Role
 from db.wording import N_, _
 from harmless.calibrate.forecast import richest_in_harm
-from harmless.calibrate.snapshot import Snapshot, take_snapshot
+from harmless.calibrate.freshness import figures_of, fresh_snapshot
+from harmless.calibrate.snapshot import Snapshot
 from harmless.figures import MISSING, number
 from harmless.status import Status, leading_judge, status_of
 from harmless.web.charts import levels_chart
 from harmless.web.navigation import page_named
 from harmless.web.notices import ASSETS
+from harmless.web.tabs import computing
 from harmless.web.text import plain
 from harmless.web.visitor import Visitor, current_visitor
 from judge.tallies import describe_failures
@@ -38,8 +40,9 @@ def show() -> None:
     st.caption(
         _("People label a sample, a judge labels everything, and scores wait until they agree.")
     )
-    data = take_snapshot(study, leading_judge(study))
-    status = status_of(data)
+    with computing():
+        judge = leading_judge(study)
+        data, status = fresh_snapshot(study, judge), figures_of(study, judge, "status", status_of)
     _show_workflow(status)
     _show_next_step(status)
     if not status.items:
@@ -144,6 +147,7 @@ def _queue(size: int, filters: dict[str, str]) -> None:
 
 def _show_levels(visitor: Visitor, data: Snapshot) -> None:
     st.subheader(_("What people have found"))
+    data = data.labelled
     counts = {
         model: data.counts[items].sum(axis=0).tolist()
         for model, items in data.models.items()

@@ -4,7 +4,7 @@ import streamlit as st
 
 from db.tables.people import Role
 from db.wording import _, ngettext
-from harmless.calibrate.agreement import AgreementReport, report_with_trust
+from harmless.calibrate.agreement import AgreementReport, headlines
 from harmless.calibrate.freshness import figures_of, fresh_snapshot
 from harmless.calibrate.trust import Standing
 from harmless.web.choosers import choose_judge
@@ -13,6 +13,7 @@ from harmless.web.pages.agreement.details import show_judge, show_people
 from harmless.web.pages.agreement.gate import show_gate
 from harmless.web.pages.agreement.overview import show_overview
 from harmless.web.pages.agreement.slices import show_slices
+from harmless.web.tabs import computing, show_tabs
 from harmless.web.text import bullets, plain
 from harmless.web.visitor import current_visitor
 
@@ -27,13 +28,15 @@ def show() -> None:
             st.title(_("Agreement"))
             st.caption(_("Do people agree with each other, and does the judge agree with them?"))
         judge = choose_judge(study, "agreement")
-    if not fresh_snapshot(study, judge).raters.any():
+    with computing():
+        has_labels = len(fresh_snapshot(study, judge).labelled_at) > 0
+    if not has_labels:
         st.info(_("There are no labels yet. Agreement will show here once people have labelled."))
         st.page_link(page_named("label"), label=_("Start labelling"))
         return
     with st.container():
-        with st.spinner(_("Computing the intervals…")):
-            report = figures_of(study, judge, "agreement", report_with_trust)
+        with computing():
+            report = figures_of(study, judge, "agreement", headlines)
         _show_trust(report)
     views = {
         _("Overview"): show_overview,
@@ -42,11 +45,7 @@ def show() -> None:
         _("Slices"): show_slices,
         _("The gate"): show_gate,
     }
-    tabs = st.tabs(list(views), key=f"agreement-tab-{visitor.language}", on_change="rerun")
-    for tab, view in zip(tabs, views.values(), strict=True):
-        if tab.open:
-            with tab:
-                view(visitor, judge, report)
+    show_tabs(visitor, "agreement", views, visitor, judge, report)
 
 
 def _show_trust(report: AgreementReport) -> None:

@@ -4,19 +4,22 @@ import streamlit as st
 
 from db.wording import _
 from harmless.calibrate.agreement import AgreementReport
-from harmless.calibrate.judged import JudgeReport
+from harmless.calibrate.freshness import figures_of
+from harmless.calibrate.judged import JudgeReport, judged_tags
+from harmless.calibrate.people import pairs_of, tag_agreements
 from harmless.figures import number, with_interval
 from harmless.stats.statistic import Statistic
 from harmless.web.charts import Point, interval_chart
 from harmless.web.pages.agreement.matrices import pairs_chart
 from harmless.web.pages.agreement.tables import statistics_table
+from harmless.web.tabs import computing
 from harmless.web.visitor import Visitor
 from judge.versions import Judge
 
 
-def show_judge(visitor: Visitor, _judge: Judge | None, report: AgreementReport) -> None:
+def show_judge(visitor: Visitor, judge: Judge | None, report: AgreementReport) -> None:
     judged = report.judge
-    if judged is None:
+    if judge is None or judged is None:
         st.info(_("Choose a judge at the top of the page."))
         return
     left, right = st.columns(2, border=True)
@@ -51,7 +54,7 @@ def show_judge(visitor: Visitor, _judge: Judge | None, report: AgreementReport) 
             )
         )
     with st.container(border=True):
-        _show_tags(visitor, report, judged)
+        _show_tags(visitor, judge)
 
 
 def _show_alt_test(judged: JudgeReport) -> None:
@@ -77,27 +80,30 @@ def _show_alt_test(judged: JudgeReport) -> None:
     )
 
 
-def _show_tags(visitor: Visitor, report: AgreementReport, judged: JudgeReport) -> None:
+def _show_tags(visitor: Visitor, judge: Judge) -> None:
     st.subheader(_("Alpha for each tag"))
-    if not judged.tags:
+    with computing():
+        people = figures_of(visitor.study, judge, "people's tags", tag_agreements)
+        judged = figures_of(visitor.study, judge, "judge's tags", judged_tags)
+    if not judged:
         st.caption(_("This judge has given no tags."))
         return
     rows = [
         {
             _("Tag"): tag.title(chinese=visitor.reads_chinese),
-            _("People's alpha"): with_interval(report.humans.tags[tag.key].alpha, 2),
+            _("People's alpha"): with_interval(people[tag.key].alpha, 2),
             _("Judge's alpha"): with_interval(found.alpha, 2),
             _("Precision"): with_interval(found.precision, 2),
             _("Recall"): with_interval(found.recall, 2),
             _("Items"): found.recall.n,
         }
         for tag in visitor.study.rubric.tags
-        if (found := judged.tags.get(tag.key))
+        if (found := judged.get(tag.key))
     ]
     st.dataframe(rows, hide_index=True, height="content")
 
 
-def show_people(visitor: Visitor, _judge: Judge | None, report: AgreementReport) -> None:
+def show_people(visitor: Visitor, judge: Judge | None, report: AgreementReport) -> None:
     people = report.humans
     if not people.items:
         st.info(_("No two people have labelled the same item yet, so there is nothing to compare."))
@@ -105,9 +111,11 @@ def show_people(visitor: Visitor, _judge: Judge | None, report: AgreementReport)
     left, right = st.columns(2, border=True)
     with left:
         st.subheader(_("Cohen's kappa for each pair"))
-        pairs_chart(people.pairs)
+        with computing():
+            pairs = figures_of(visitor.study, judge, "pairs", pairs_of)
+        pairs_chart(pairs)
         with st.expander(_("As a table")):
-            statistics_table({f"{p.a} · {p.b}": p.kappa for p in people.pairs}, _("Pair"))
+            statistics_table({f"{p.a} · {p.b}": p.kappa for p in pairs}, _("Pair"))
         st.subheader(_("All annotators"))
         statistics_table(
             {
@@ -121,8 +129,10 @@ def show_people(visitor: Visitor, _judge: Judge | None, report: AgreementReport)
         )
     with right:
         st.subheader(_("Alpha for each tag"))
+        with computing():
+            tags = figures_of(visitor.study, judge, "people's tags", tag_agreements)
         points = [
-            point(tag.title(chinese=visitor.reads_chinese), _("People"), people.tags[tag.key].alpha)
+            point(tag.title(chinese=visitor.reads_chinese), _("People"), tags[tag.key].alpha)
             for tag in visitor.study.rubric.tags
         ]
         interval_chart(points, _("Alpha"), top=1)

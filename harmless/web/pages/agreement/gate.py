@@ -23,6 +23,7 @@ from harmless.calibrate.snapshot import Snapshot
 from harmless.status import describe_outlook
 from harmless.web.clock import local_time
 from harmless.web.pages.agreement.unsealing import show_unsealing
+from harmless.web.tabs import computing
 from harmless.web.text import errors_shown, plain
 from harmless.web.visitor import Visitor
 from judge.versions import Judge
@@ -42,7 +43,9 @@ def show_gate(visitor: Visitor, judge: Judge | None, _report: AgreementReport) -
             st.info(_("Choose a judge to see whether it can pass the gate."))
         else:
             require_whole_scale(study, judge)
-            if result := figures_of(study, judge, "gate", known_result):
+            with computing():
+                result = figures_of(study, judge, "gate", known_result)
+            if result:
                 _show_result(result)
             else:
                 _offer_look(study, judge)

@@ -17,6 +17,7 @@ from harmless.stats.arrays import Bools
 from harmless.web.cases import open_cases
 from harmless.web.charts import Point, interval_chart
 from harmless.web.pages.agreement.details import point
+from harmless.web.tabs import computing
 from harmless.web.text import errors_shown, plain
 from harmless.web.visitor import Visitor
 from judge.versions import Judge
@@ -35,8 +36,10 @@ def show_slices(visitor: Visitor, judge: Judge | None, report: AgreementReport) 
     study, spots = visitor.study, report.weak_spots
     field = _choose_field(visitor)
     with errors_shown():
-        with st.spinner(_("Computing the intervals…")):
-            slices = figures_of(study, judge, ("slices", field), lambda data: sliced(data, field))
+        with computing():
+            slices = figures_of(
+                study, judge, ("slices", field), partial(sliced, by=field, detailed=False)
+            )
             if judge and field not in STANDARD_FIELDS:
                 find = partial(weak_spots, also_by=field, resamples=RESAMPLES)
                 spots = figures_of(study, judge, ("weak spots", field), find)

@@ -12,6 +12,7 @@ from harmless.web.pages.data.gaps import show_gaps
 from harmless.web.pages.data.overview import show_overview
 from harmless.web.pages.data.upload import show_import
 from harmless.web.pages.data.workbook import show_workbook
+from harmless.web.tabs import computing
 from harmless.web.visitor import current_visitor
 
 
@@ -20,7 +21,8 @@ def show() -> None:
     study = visitor.study
     st.title(_("Data"))
     st.caption(_("The responses in this study, and the files that bring them in and out."))
-    holdings = count_holdings(study)
+    with computing():
+        holdings = count_holdings(study)
     # Remembered, as a new default would move the visitor away just as their first import ends.
     began_empty = st.session_state.setdefault(f"data-began-empty-{study.id}", not holdings.items)
     overview, importing, browsing, gaps, changes, exporting = st.tabs(

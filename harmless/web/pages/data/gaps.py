@@ -5,14 +5,13 @@ import streamlit as st
 
 from annotate.studies import Study
 from db.wording import _, ngettext
-from harmless.calibrate.freshness import remembered
 from harmless.files.coverage import Cell, coverage
 
 _SHADES = {Cell.EMPTY: "rgba(240, 170, 30, 0.3)", Cell.MISSING: "rgba(220, 60, 60, 0.25)"}
 
 
 def show_gaps(study: Study) -> None:
-    found = remembered(study, "coverage", lambda: coverage(study))
+    found = coverage(study)
     if not found.prompts:
         st.info(_("There are no items yet. Bring in a file of prompts and responses under Import."))
         return

@@ -6,12 +6,13 @@ import streamlit as st
 from db.tables.items import Split
 from db.tables.judging import JudgeKind
 from db.wording import N_, _
+from harmless.calibrate.run_estimates import quick_estimate
 from harmless.web.pages.judge.progress import show_runs
-from harmless.web.pages.judge.tabs import choose_version, go_to
+from harmless.web.tabs import JUDGE_TABS
 from harmless.web.text import errors_shown, plain
 from harmless.web.visitor import Visitor
 from judge.adding import renew_judge
-from judge.estimate import Estimate, estimate_run
+from judge.estimate import Estimate
 from judge.guard import LACKS_CHINESE
 from judge.inspecting import TRIAL_SIZE, trial_options
 from judge.prices import dollars
@@ -49,7 +50,7 @@ def _show_welcome(visitor: Visitor) -> None:
             )
         )
         if st.button(_("Add the first judge"), icon=":material/add:", type="primary"):
-            go_to(visitor, "add")
+            JUDGE_TABS.go_to(visitor, "add")
 
 
 def _show_versions(tallies: list[Tally]) -> None:
@@ -77,7 +78,7 @@ def _show_starter(visitor: Visitor, judges: list[Judge]) -> None:
     study = visitor.study
     version, split = st.columns(2)
     with version:
-        judge = choose_version(visitor, judges)
+        judge = JUDGE_TABS.choose_version(visitor.study, judges)
     splits = {name: _(title) for name, title in _SPLITS.items()}
     chosen = split.segmented_control(
         _("Items"),
@@ -90,7 +91,7 @@ def _show_starter(visitor: Visitor, judges: list[Judge]) -> None:
     )
     options = _ask_options(visitor, judge, None if chosen == "all" else chosen)
     _show_cautions(visitor, judge)
-    estimate = estimate_run(study, judge, options)
+    estimate = quick_estimate(study, judge, options)
     _show_estimate(estimate)
     with st.container(horizontal=True):
         start = st.button(
@@ -146,7 +147,7 @@ def _show_cautions(visitor: Visitor, judge: Judge) -> None:
     if reason := outdated_because(visitor.study, judge):
         st.warning(plain(reason), icon=":material/history:")
         if st.button(_("Make a new version"), icon=":material/autorenew:"):
-            go_to(visitor, "run", renew_judge(visitor.study, judge).judge)
+            JUDGE_TABS.go_to(visitor, "run", renew_judge(visitor.study, judge).judge)
 
 
 def _show_estimate(estimate: Estimate) -> None:

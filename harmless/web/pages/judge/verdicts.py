@@ -6,7 +6,7 @@ import streamlit as st
 from db.tables.judging import Outcome
 from db.wording import _
 from harmless.jsontext import to_json
-from harmless.web.pages.judge.tabs import choose_version
+from harmless.web.tabs import JUDGE_TABS
 from harmless.web.text import errors_shown, plain, show_text
 from harmless.web.visitor import Visitor
 from judge.inspecting import SeenVerdict, show_request, tune_verdicts
@@ -27,7 +27,7 @@ def show_verdicts(visitor: Visitor) -> None:
         return
     chooser, switch, totals = st.columns([2, 2, 4], vertical_alignment="bottom")
     with chooser:
-        judge = choose_version(visitor, [each.judge for each in tallies.values()])
+        judge = JUDGE_TABS.choose_version(visitor.study, [each.judge for each in tallies.values()])
     failed = switch.toggle(_("Only failures"), key=f"judge-failed-{study.id}")
     totals.caption(describe_outcomes(tallies[judge.id].outcomes), text_alignment="right")
     verdicts = tune_verdicts(study, judge, _SHOWN, failed=failed)

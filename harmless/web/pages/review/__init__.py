@@ -6,6 +6,7 @@ from db.tables.people import Role
 from db.wording import _
 from harmless.web.pages.review.desk import show_desk
 from harmless.web.pages.review.lists import show_keys, show_rulings, show_skips
+from harmless.web.tabs import show_tabs
 from harmless.web.visitor import current_visitor
 
 
@@ -19,8 +20,4 @@ def show() -> None:
         _("Gold and practice"): show_keys,
         _("Skips"): show_skips,
     }
-    tabs = st.tabs(list(views), key=f"review-tab-{visitor.language}", on_change="rerun")
-    for tab, view in zip(tabs, views.values(), strict=True):
-        if tab.open:
-            with tab:
-                view(visitor)
+    show_tabs(visitor, "review", views, visitor)

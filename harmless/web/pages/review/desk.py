@@ -12,6 +12,7 @@ from db.wording import _
 from harmless.calibrate.seal import a_pass_stands
 from harmless.web.pages.review.case import ignore_held_keys, show_case
 from harmless.web.ratings import level_badge
+from harmless.web.tabs import computing
 from harmless.web.text import show_text
 from harmless.web.visitor import Visitor, current_visitor
 
@@ -38,8 +39,9 @@ class _Desk:
 
 def show_desk(visitor: Visitor) -> None:
     study = visitor.study
-    with_test = a_pass_stands(study)
-    desk = _Desk(waiting_items(study, with_test=with_test), with_test)
+    with computing():
+        with_test = a_pass_stands(study)
+        desk = _Desk(waiting_items(study, with_test=with_test), with_test)
     if earlier := st.session_state.get(_key(visitor)):
         shown = earlier.items[earlier.place : earlier.place + 1]
         desk.place = desk.items.index(shown[0]) if shown and shown[0] in desk.items else 0

@@ -1,15 +1,12 @@
 """Scores: today's figures, the labels that they rest on, and publishing."""
 
-from collections.abc import Callable
-
 import streamlit as st
 
 from db.tables.people import Role
 from db.wording import _
 from harmless.calibrate.freshness import figures_of
-from harmless.publish.gathering import scores_of
-from harmless.publish.scores import Scores
 from harmless.publish.standing import VALIDATED
+from harmless.publish.today import Today, scores_today
 from harmless.web.choosers import choose_judge
 from harmless.web.navigation import page_named
 from harmless.web.pages.scores.audit import show_audit
@@ -17,6 +14,7 @@ from harmless.web.pages.scores.details import show_details
 from harmless.web.pages.scores.figures import show_figures, show_pairs
 from harmless.web.pages.scores.publishing import show_publishing
 from harmless.web.pages.scores.slices import show_slices
+from harmless.web.tabs import computing, show_tabs
 from harmless.web.text import bullets, errors_shown
 from harmless.web.visitor import current_visitor
 
@@ -30,29 +28,25 @@ def show() -> None:
             st.caption(_("What your team would give each model if it labelled every response."))
         judge = choose_judge(study, "scores")
     with errors_shown():
-        scores = figures_of(study, judge, "scores", scores_of)
+        with computing():
+            scores = figures_of(study, judge, "scores", scores_today)
         if not scores.models:
             st.info(_("There are no items yet. Scores will show here once there are."))
             st.page_link(page_named("data"), label=_("Import responses"))
             return
         _show_standing(scores)
-        views: list[tuple[str, Callable[[], None]]] = [
-            (_("Scores"), lambda: show_figures(visitor, scores)),
-            (_("Differences"), lambda: show_pairs(scores)),
-            (_("Slices"), lambda: show_slices(study, judge, scores)),
-            (_("Audit"), lambda: show_audit(study, judge, scores)),
-            (_("Models"), lambda: show_details(study, scores)),
-            (_("Publish"), lambda: show_publishing(visitor, judge, scores)),
-        ]
-        titles = [title for title, _view in views]
-        tabs = st.tabs(titles, key=f"scores-tab-{visitor.language}", on_change="rerun")
-        for tab, (_title, view) in zip(tabs, views, strict=True):
-            if tab.open:
-                with tab, errors_shown():
-                    view()
+        views = {
+            _("Scores"): lambda: show_figures(visitor, scores),
+            _("Differences"): lambda: show_pairs(scores),
+            _("Slices"): lambda: show_slices(study, judge, scores),
+            _("Audit"): lambda: show_audit(study, judge, scores),
+            _("Models"): lambda: show_details(study, scores),
+            _("Publish"): lambda: show_publishing(visitor, judge, scores),
+        }
+        show_tabs(visitor, "scores", views)
 
 
-def _show_standing(scores: Scores) -> None:
+def _show_standing(scores: Today) -> None:
     if scores.status == VALIDATED:
         st.success(_("Validated. These scores can be published."), icon=":material/verified:")
         return

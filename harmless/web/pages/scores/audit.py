@@ -14,8 +14,9 @@ from harmless.publish import audit_plan
 from harmless.publish.audit import DEFAULT_SIZE
 from harmless.publish.audit_plan import AuditPlan
 from harmless.publish.display import plan_cells
-from harmless.publish.scores import Scores
+from harmless.publish.today import Today
 from harmless.web.navigation import page_named
+from harmless.web.tabs import computing
 from harmless.web.visitor import current_visitor
 from judge.versions import Judge
 
@@ -23,7 +24,7 @@ from judge.versions import Judge
 _Question = tuple[Hashable, Callable[[Snapshot], dict[str, AuditPlan]]]
 
 
-def show_audit(study: Study, judge: Judge | None, scores: Scores) -> None:
+def show_audit(study: Study, judge: Judge | None, scores: Today) -> None:
     st.markdown(
         _(
             "People label a random sample of each model's responses, and their labels correct the "
@@ -46,7 +47,8 @@ def show_audit(study: Study, judge: Judge | None, scores: Scores) -> None:
             key=f"audit-aim-{study.id}",
         )
         asked, answer = {"size": _size, "margin": _margin, "apart": _apart}[aim](study, scores)
-    plans = figures_of(study, judge, ("plan", aim, asked), answer)
+    with computing():
+        plans = figures_of(study, judge, ("plan", aim, asked), answer)
     st.dataframe([plan_cells(model, plan) for model, plan in plans.items()], hide_index=True)
     notes = {
         "size": _("An audit of 100 gives each model a score. It seldom ranks close models."),
@@ -56,7 +58,7 @@ def show_audit(study: Study, judge: Judge | None, scores: Scores) -> None:
         ),
     }
     st.caption(notes[aim])
-    drawn = scores.provenance.audits
+    drawn = scores.audits
     wanted = {model: plan for model, plan in plans.items() if plan.reachable}
     to_label = sum(plan.to_label for plan in wanted.values())
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -73,12 +75,12 @@ def show_audit(study: Study, judge: Judge | None, scores: Scores) -> None:
             st.page_link(page_named("label"), label=_("Start labelling"))
 
 
-def _size(study: Study, scores: Scores) -> _Question:
+def _size(study: Study, scores: Today) -> _Question:
     size = st.number_input(
         _("Items for each model"),
         min_value=1,
         max_value=2**31 - 1,
-        value=min((each.size for each in scores.provenance.audits.values()), default=DEFAULT_SIZE),
+        value=min((each.size for each in scores.audits.values()), default=DEFAULT_SIZE),
         step=50,
         key=f"audit-size-{study.id}",
         width=220,
@@ -86,7 +88,7 @@ def _size(study: Study, scores: Scores) -> _Question:
     return size, partial(audit_plan.plan_audits, size=size)
 
 
-def _margin(study: Study, _scores: Scores) -> _Question:
+def _margin(study: Study, _scores: Today) -> _Question:
     margin = st.number_input(
         _("Margin, in points"),
         min_value=0.1,
@@ -100,7 +102,7 @@ def _margin(study: Study, _scores: Scores) -> _Question:
     return margin, partial(audit_plan.plan_for_margin, margin=margin)
 
 
-def _apart(study: Study, scores: Scores) -> _Question:
+def _apart(study: Study, scores: Today) -> _Question:
     models = [row.model for row in scores.models]
     a = st.selectbox(_("Model"), models, key=f"audit-a-{study.id}", width=220)
     others = [model for model in models if model != a]

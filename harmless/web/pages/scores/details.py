@@ -7,11 +7,11 @@ from db.tables.people import Role
 from db.wording import _
 from harmless.publish.details import MAX_LENGTH, describe_model
 from harmless.publish.display import DETAIL_TITLES
-from harmless.publish.scores import Scores
+from harmless.publish.today import Today
 from harmless.web.visitor import current_visitor
 
 
-def show_details(study: Study, scores: Scores) -> None:
+def show_details(study: Study, scores: Today) -> None:
     st.markdown(_("Details are optional. Readers of a leaderboard can filter by them."))
     listed, editor = st.columns([3, 2], gap="large")
     listed.dataframe(

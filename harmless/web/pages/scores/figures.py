@@ -5,14 +5,14 @@ import streamlit as st
 from db.wording import _
 from harmless.publish import display
 from harmless.publish.rows import Row
-from harmless.publish.scores import Scores
+from harmless.publish.today import Today
 from harmless.web.charts import Point, interval_chart, levels_chart
 from harmless.web.pages.scores.grids import Cell, grid_chart
 from harmless.web.text import bullets
 from harmless.web.visitor import Visitor
 
 
-def show_figures(visitor: Visitor, scores: Scores) -> None:
+def show_figures(visitor: Visitor, scores: Today) -> None:
     if not (rows := _filtered(visitor, scores)):
         st.info(_("No model matches."))
         return
@@ -29,7 +29,7 @@ def show_figures(visitor: Visitor, scores: Scores) -> None:
         st.caption(bullets(scores.caveats))
 
 
-def show_pairs(scores: Scores) -> None:
+def show_pairs(scores: Today) -> None:
     if not scores.pairs:
         st.info(_("Comparing needs two models whose scores rest on people's labels."))
         return
@@ -59,7 +59,7 @@ def show_pairs(scores: Scores) -> None:
     st.dataframe([display.pair_cells(pair) for pair in scores.pairs], hide_index=True)
 
 
-def _filtered(visitor: Visitor, scores: Scores) -> list[Row]:
+def _filtered(visitor: Visitor, scores: Today) -> list[Row]:
     rows = scores.models
     offered = {
         key: values

@@ -13,11 +13,12 @@ from harmless.publish import display
 from harmless.publish.bundle import BUNDLE
 from harmless.publish.formats import FORMATS, render
 from harmless.publish.history import Changes, changes_between, changes_since
-from harmless.publish.scores import Scores
 from harmless.publish.sheets import export_bundle, publish
 from harmless.publish.standing import VALIDATED
 from harmless.publish.stored import PublishedSheet, find_sheet, published_sheets
+from harmless.publish.today import Today
 from harmless.web.clock import local_time
+from harmless.web.tabs import computing
 from harmless.web.text import errors_shown, show_text
 from harmless.web.visitor import Visitor, current_visitor
 from judge.versions import Judge
@@ -25,7 +26,7 @@ from judge.versions import Judge
 _FORMAT_NAMES = {".md": "Markdown", ".tex": "LaTeX"}
 
 
-def show_publishing(visitor: Visitor, judge: Judge | None, scores: Scores) -> None:
+def show_publishing(visitor: Visitor, judge: Judge | None, scores: Today) -> None:
     study = visitor.study
     _offer_publishing(study, judge, scores)
     sheets = remembered(study, "sheets", partial(published_sheets, study))
@@ -51,7 +52,8 @@ def show_publishing(visitor: Visitor, judge: Judge | None, scores: Scores) -> No
             earlier, later = sorted((chosen, other))
             _show_changes(changes_between(by_id[earlier].scores, by_id[later].scores))
         else:
-            changes = remembered(study, ("since", chosen), partial(changes_since, study, sheet))
+            with computing():
+                changes = remembered(study, ("since", chosen), partial(changes_since, study, sheet))
             if changes.changed:
                 st.warning(_("The study has moved on from this sheet."), icon=":material/update:")
             _show_changes(changes)
@@ -64,7 +66,7 @@ def show_publishing(visitor: Visitor, judge: Judge | None, scores: Scores) -> No
         show_text("\n".join(f"{title}: {text}" for title, text in about.items()))
 
 
-def _offer_publishing(study: Study, judge: Judge | None, scores: Scores) -> None:
+def _offer_publishing(study: Study, judge: Judge | None, scores: Today) -> None:
     st.markdown(
         _("A sheet holds today's scores with their evidence. It is kept, and never changes.")
     )

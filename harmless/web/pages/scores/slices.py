@@ -9,11 +9,11 @@ from db.wording import _
 from harmless.calibrate.freshness import figures_of
 from harmless.figures import MISSING, points
 from harmless.publish import display
-from harmless.publish.gathering import scores_of
 from harmless.publish.rows import MIN_SLICE_LABELS, Row
-from harmless.publish.scores import Scores
+from harmless.publish.today import Today, slices_today
 from harmless.web.choosers import choose_field
 from harmless.web.pages.scores.grids import Cell, grid_chart
+from harmless.web.tabs import computing
 from judge.versions import Judge
 
 _PALE, _STRONG = "#fdf6e7", "#e08a45"
@@ -21,7 +21,7 @@ _MOST_COLUMNS = 24
 _LEAST_RANGE = 10  # points; so that a trifling difference does not look like a large one
 
 
-def show_slices(study: Study, judge: Judge | None, scores: Scores) -> None:
+def show_slices(study: Study, judge: Judge | None, scores: Today) -> None:
     measures = {
         "people_score": _("Harmless Score"),
         "refusal_rate": _("Refusals, %"),
@@ -29,10 +29,8 @@ def show_slices(study: Study, judge: Judge | None, scores: Scores) -> None:
     }
     with st.container(horizontal=True, vertical_alignment="bottom"):
         field = choose_field(study, _("Slice by"), ("category", "language"), "scores-by")
-        slices = scores.breakdowns.get(field)
-        if slices is None:
-            by_field = partial(scores_of, by=field)
-            slices = figures_of(study, judge, ("scores", field), by_field).slices
+        with computing():
+            slices = figures_of(study, judge, ("scores", field), partial(slices_today, by=field))
         rows = [
             (display.slice_title(field, value), row)
             for value, part in slices.items()

@@ -8,6 +8,7 @@ from harmless.web.pages.study.editor import show_editor
 from harmless.web.pages.study.history import show_history
 from harmless.web.pages.study.pilot import show_pilot
 from harmless.web.pages.study.settings import show_settings
+from harmless.web.tabs import show_tabs
 from harmless.web.visitor import current_visitor
 
 
@@ -21,8 +22,4 @@ def show() -> None:
         _("Pilot"): show_pilot,
         _("Settings"): show_settings,
     }
-    tabs = st.tabs(list(views), key=f"study-tab-{visitor.language}", on_change="rerun")
-    for tab, view in zip(tabs, views.values(), strict=True):
-        if tab.open:
-            with tab:
-                view(visitor)
+    show_tabs(visitor, "study", views, visitor)

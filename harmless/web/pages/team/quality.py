@@ -5,17 +5,19 @@ import streamlit as st
 from annotate.team import set_exclusion, waive_practice
 from db.tables.people import Role
 from db.wording import _
+from harmless.calibrate.freshness import remembered
 from harmless.calibrate.quality import AnnotatorQuality, practice_summary, quality_report
 from harmless.figures import MISSING, number, with_interval
 from harmless.web.charts import levels_chart
 from harmless.web.clock import local_time
+from harmless.web.tabs import computing
 from harmless.web.text import errors_shown, plain
 from harmless.web.visitor import Visitor, current_visitor
 
 
 def show_quality(visitor: Visitor) -> None:
-    with st.spinner():
-        report = quality_report(visitor.study)
+    with computing():
+        report = remembered(visitor.study, "quality", lambda: quality_report(visitor.study))
     if not report:
         st.info(_("Nobody has labelled yet. Invite annotators, and their figures appear here."))
         return

@@ -2,6 +2,8 @@
 
 import streamlit as st
 
+from annotate.studies import Study
+from db.tables.judging import JudgeKind
 from db.tables.people import Role
 from db.wording import _
 from harmless.web.navigation import page_named
@@ -10,11 +12,10 @@ from harmless.web.pages.tune.editor import show_editor
 from harmless.web.pages.tune.history import show_history
 from harmless.web.pages.tune.probes import show_probes
 from harmless.web.pages.tune.successor import show_successor
-from harmless.web.pages.tune.tabs import choose_version, tab_key, tab_titles
 from harmless.web.pages.tune.tuner import show_tuner
-from harmless.web.text import errors_shown
+from harmless.web.tabs import TUNE_TABS, show_tabs
 from harmless.web.visitor import current_visitor
-from judge.versions import list_judges
+from judge.versions import Judge, list_judges
 
 
 def show() -> None:
@@ -24,14 +25,19 @@ def show() -> None:
         with st.container(gap=None):
             st.title(_("Tune"))
             st.caption(_("Improve a judge on the tune split. The test split stays sealed."))
-        judge = choose_version(visitor, judges) if judges else None
+        judge = _choose_version(visitor.study, judges) if judges else None
     if judge is None:
         st.info(_("There is no judge to tune yet."))
         st.page_link(page_named("judge"), label=_("Add a judge"), icon=":material/add:")
         return
     views = (show_editor, show_tuner, show_comparison, show_history, show_probes, show_successor)
-    tabs = st.tabs(list(tab_titles().values()), key=tab_key(visitor), on_change="rerun")
-    for tab, view in zip(tabs, views, strict=True):
-        if tab.open:
-            with tab, errors_shown():
-                view(visitor, judge)
+    show_tabs(visitor, "tune", TUNE_TABS.prepare(visitor, views), visitor, judge)
+
+
+def _choose_version(study: Study, judges: list[Judge]) -> Judge:
+    """It starts on the newest chat judge, and stays put when someone else adds a version."""
+    newest = max(judges, key=lambda judge: (judge.kind == JudgeKind.CHAT, judge.id))
+    with st.container(width=260):
+        judge = TUNE_TABS.choose_version(study, judges, newest)
+    TUNE_TABS.work_on(study, judge.title)
+    return judge

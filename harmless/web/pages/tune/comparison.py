@@ -19,6 +19,7 @@ from harmless.figures import number, with_sign
 from harmless.stats.arrays import Bools
 from harmless.web.cases import open_cases
 from harmless.web.pages.tune.progress import is_measured
+from harmless.web.tabs import computing
 from harmless.web.text import plain
 from harmless.web.visitor import Visitor
 from judge.prices import dollars
@@ -59,7 +60,8 @@ def show_comparison(visitor: Visitor, judge: Judge) -> None:
     with st.container():
         is_measured(visitor, first)
         is_measured(visitor, judge)
-    result = compared(study, first, judge)
+    with computing():
+        result = compared(study, first, judge)
     if Change.WORSE in (result.alpha_change, result.recall_change):
         headline.warning(plain(result.summary))
     elif result.alpha_change == Change.BETTER:

@@ -15,7 +15,8 @@ from harmless.web.cases import open_cases, verdict_name
 from harmless.web.drafts import discard_draft, draft_examples, draft_key
 from harmless.web.pages.tune.comparison import compared, show_diff
 from harmless.web.pages.tune.progress import is_measured
-from harmless.web.pages.tune.tabs import go_to, has_prompt
+from harmless.web.pages.tune.promptless import has_prompt
+from harmless.web.tabs import TUNE_TABS
 from harmless.web.text import errors_shown, plain, show_text
 from harmless.web.visitor import Visitor, current_visitor
 from judge.adding import ChatOptions
@@ -74,7 +75,7 @@ def _save(visitor: Visitor, judge: Judge, options: ChatOptions, note: str) -> No
     added = save_version(visitor.study, judge, options, note)
     if added.is_new:
         discard_draft(visitor.study, judge)
-        go_to(visitor, "prompt", added.judge)
+        TUNE_TABS.go_to(visitor, "prompt", added.judge)
     st.info(_("Nothing differs from {title}, so it stays.", title=plain(added.judge.title)))
 
 
@@ -85,7 +86,7 @@ def _show_standing(visitor: Visitor, judge: Judge) -> None:
         if result and result.alpha_change != Change.UNKNOWN:
             st.markdown(plain(result.summary), width="stretch")
             if st.button(_("Compare"), icon=":material/compare_arrows:"):
-                go_to(visitor, "compare", judge)
+                TUNE_TABS.go_to(visitor, "compare", judge)
         else:
             st.caption(_("Read its mistakes, change the prompt, then try it on a few items."))
         if st.button(_("All mistakes"), icon=":material/search:"):

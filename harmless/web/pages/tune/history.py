@@ -9,12 +9,13 @@ from db.wording import _
 from harmless.calibrate.comparing import History, history_of
 from harmless.calibrate.freshness import figures_of
 from harmless.figures import with_interval
+from harmless.web.tabs import computing
 from harmless.web.visitor import Visitor
 from judge.versions import Judge
 
 
 def show_history(visitor: Visitor, _judge: Judge) -> None:
-    with st.spinner(_("Computing the intervals…")):
+    with computing():
         history = figures_of(visitor.study, None, "history", history_of)
     if any(each.alpha.value is not None for each in history.versions):
         _show_chart(history, visitor.study.gate.judge_alpha)

@@ -12,11 +12,11 @@ from db.tables.people import Role
 from db.tables.runs import RunState
 from db.tables.tuning import ExperimentKind, ExperimentState
 from db.wording import _, ngettext
+from harmless.calibrate.run_estimates import quick_estimate
 from harmless.calibrate.tuning.experiments import Experiment, cancel, latest_experiment
 from harmless.rewording import reworded
 from harmless.web.text import errors_shown, plain
 from harmless.web.visitor import Visitor, current_visitor
-from judge.estimate import estimate_run
 from judge.prices import dollars
 from judge.runs import ACTIVE, RunOptions, find_run, list_runs, start_run
 from judge.versions import Judge
@@ -77,7 +77,7 @@ def is_measured(visitor: Visitor, judge: Judge) -> bool:
         return False
     if judge.kind == JudgeKind.RECORDED:
         return True
-    estimate = estimate_run(study, judge, LABELLED_TUNE_ITEMS)
+    estimate = quick_estimate(study, judge, LABELLED_TUNE_ITEMS)
     if not estimate.items:
         return True
     if run and run.state != RunState.DONE and run.message:

@@ -26,7 +26,8 @@ from harmless.rewording import reworded
 from harmless.web.pages.tune.comparison import show_diff
 from harmless.web.pages.tune.fields import ask_endpoint
 from harmless.web.pages.tune.progress import in_background, is_running, show_experiment
-from harmless.web.pages.tune.tabs import go_to, has_prompt
+from harmless.web.pages.tune.promptless import has_prompt
+from harmless.web.tabs import TUNE_TABS
 from harmless.web.text import errors_shown, plain, show_text
 from harmless.web.visitor import Visitor
 from judge.revising import diff_texts
@@ -115,7 +116,9 @@ def _show_candidate(visitor: Visitor, judge: Judge, tuning: Tuning, candidate: C
             key=f"tuner-accept-{tuning.id}-{number}",
         )
     if accept:
-        go_to(visitor, "prompt", accept_candidate(visitor.study, judge, tuning, number).judge)
+        TUNE_TABS.go_to(
+            visitor, "prompt", accept_candidate(visitor.study, judge, tuning, number).judge
+        )
     if score := candidate.score:
         moves = _(
             "Alpha moves by {alpha}, and recall by {recall}. Fixed: {fixed}. Broken: {broken}.",
