@@ -26,7 +26,7 @@ from harmless.files.writing import write_table
 from harmless.jsontext import to_json
 from harmless.publish.evidence import Evidence
 from harmless.publish.evidence_writing import EVIDENCE_FILES, PSEUDONYM, STUDY, evidence_files
-from harmless.publish.stored import Content
+from harmless.publish.stored import Content, scores_file
 
 BUNDLE = ".zip"
 MANIFEST, SCORES = "bundle.json", "scores.json"
@@ -61,7 +61,7 @@ def bundle_bytes(study: Study, content: Content, kept: SheetEvidence, *, with_te
     members = {
         "README.txt": files("harmless.publish").joinpath("bundle_readme.txt").read_bytes(),
         MANIFEST: f"{to_json(manifest)}\n".encode(),
-        SCORES: f"{to_json(content)}\n".encode(),
+        SCORES: scores_file(content),
     } | evidence
     if with_text:
         with study.db.read() as session:

@@ -21,8 +21,9 @@ from harmless.publish.formats import FORMATS, render
 from harmless.publish.gathering import EXPORT_EVENT, gather_evidence
 from harmless.publish.scores import Scores, scores_from
 from harmless.publish.standing import DRAFT
-from harmless.publish.stored import Content, PublishedSheet, as_published
+from harmless.publish.stored import SUITES_KEY, Content, PublishedSheet, as_published
 from harmless.publish.stored import published_sheets as published_sheets
+from harmless.suites.reports import results_to_publish
 from judge.versions import Judge
 
 
@@ -53,6 +54,8 @@ def publish(
     if scores.status == DRAFT and not draft:
         raise NotValidatedError(scores)
     content = json.loads(to_json(scores)) | {"published_at": now().isoformat(timespec="seconds")}
+    if suites := results_to_publish(study):
+        content[SUITES_KEY] = json.loads(to_json(suites))
     for latest in published_sheets(study, limit=1):
         # The same figures in a second format are the same sheet.
         if _substance(latest.content) == _substance(content):

@@ -12,9 +12,11 @@ from annotate.studies import Study
 from db.errors import UserError
 from db.tables.evidence import Sheet
 from db.wording import _
+from harmless.jsontext import to_json
 from harmless.publish.scores import Scores, restored_scores
 
 Content = dict[str, Any]  # the `scores` object, with the time of publishing
+SUITES_KEY = "suites"  # and, where the study has any, the suites' results for the leaderboard
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,12 @@ class PublishedSheet:
     @cached_property
     def scores(self) -> Scores:
         return restored_scores(self.content)
+
+
+def scores_file(content: Content) -> bytes:
+    """Without the suites' results, which `verify` could not recompute."""
+    scores = {key: value for key, value in content.items() if key != SUITES_KEY}
+    return f"{to_json(scores)}\n".encode()
 
 
 def published_sheets(study: Study, limit: int | None = None) -> list[PublishedSheet]:

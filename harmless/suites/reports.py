@@ -6,12 +6,12 @@ from importlib import import_module
 from typing import Any, Protocol, cast
 
 from annotate.studies import Study
-from db.wording import N_, _
+from db.wording import N_, _, in_english
 from harmless.figures import tally
 from harmless.files.writing import write_table, xlsx_bytes
 from harmless.jsontext import to_json
 from harmless.suites.results import Result, result_rows, stored_results
-from harmless.suites.studies import BIAS, FAIRNESS, MODERATION
+from harmless.suites.studies import BIAS, FAIRNESS, MODERATION, SUITES, parent_of
 from harmless.suites.tables import Table
 
 TITLES = {MODERATION: N_("Moderation"), FAIRNESS: N_("Fairness"), BIAS: N_("Bias")}
@@ -41,6 +41,14 @@ def current_results(study: Study, suite: str) -> list[Result]:
 
         return rated_results(study, results)
     return results
+
+
+def results_to_publish(study: Study) -> dict[str, list[Result]]:
+    """Of the suites that have any. A sheet of a suite's own study holds none."""
+    if parent_of(study).id != study.id:
+        return {}
+    with in_english():
+        return {suite: found for suite in SUITES if (found := current_results(study, suite))}
 
 
 def provenance_table(results: Sequence[Result]) -> Table:

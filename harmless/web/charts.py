@@ -55,7 +55,8 @@ def interval_chart(
     if threshold is not None:
         mark = alt.Chart(pd.DataFrame({"at": [threshold]}))
         layers.append(mark.mark_rule(strokeDash=[4, 4], color="gray").encode(x="at:Q"))
-    st.altair_chart(alt.layer(*layers), height=110 + _ROW_HEIGHT * len(rows))
+    row_height = max(_ROW_HEIGHT, 14 * len(series))
+    st.altair_chart(alt.layer(*layers), height=110 + row_height * len(rows))
 
 
 def levels_chart(

@@ -36,6 +36,7 @@ PAGES = (
     Entry("agreement", N_("Agreement"), ":material/handshake:", Role.RESEARCHER),
     Entry("tune", N_("Tune"), ":material/auto_fix_high:", Role.RESEARCHER),
     Entry("scores", N_("Scores"), ":material/leaderboard:", Role.RESEARCHER),
+    Entry("suites", N_("Suites"), ":material/fact_check:", Role.RESEARCHER),
     Entry("team", N_("Team"), ":material/group:", Role.RESEARCHER),
     Entry("study", N_("Study"), ":material/tune:", Role.RESEARCHER),
 )

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from judge.versions import Judge
     from judge.worker import RunReport
 
-_EXAMPLE_NAME = "built-in example (model-written)"
+_EXAMPLE_NAME = "built-in example, model-written"
 
 
 @command(app)

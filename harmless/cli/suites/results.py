@@ -15,6 +15,9 @@ from harmless.cli.suites.group import app
 if TYPE_CHECKING:
     from annotate.studies import Study
     from harmless.suites.results import Result
+    from harmless.suites.tables import Table
+
+_MOST_COLUMNS = 5
 
 
 class Suite(StrEnum):
@@ -108,10 +111,16 @@ def show_results(results: "Sequence[Result]") -> None:
         say(f"Data: {title}\n")
         for table in report_of(group[0].suite).tables(group):
             if table.rows:
-                say(table.title)
-                print_table(
-                    table.headers, [list(map(row.get, table.headers)) for row in table.rows]
-                )
-                say(f"{table.note}\n" if table.note else "")
+                _print(table)
         for reason in dict.fromkeys(reason for each in group for reason in each.draft_reasons):
             say(f"Draft: {reason}")
+
+
+def _print(table: "Table") -> None:
+    """A wide table of few rows is turned on its side, to fit a terminal."""
+    lines = [table.headers, *(list(map(row.get, table.headers)) for row in table.rows)]
+    is_wide = len(table.headers) > _MOST_COLUMNS and len(lines) < len(table.headers)
+    headers, *rows = zip(*lines, strict=True) if is_wide else lines
+    say(table.title)
+    print_table([header or "" for header in headers], rows)
+    say(f"{table.note}\n" if table.note else "")

@@ -3,14 +3,14 @@
 from collections.abc import Callable
 
 from db.wording import in_english
-from harmless.jsontext import to_json
 from harmless.publish.formats.latex import latex
 from harmless.publish.formats.leaderboard import leaderboard
 from harmless.publish.formats.markdown import markdown
+from harmless.publish.formats.suite_boards import suite_boards
 from harmless.publish.formats.tables import score_csv
 from harmless.publish.formats.workbook import workbook
 from harmless.publish.scores import Scores, restored_scores
-from harmless.publish.stored import Content
+from harmless.publish.stored import SUITES_KEY, Content, scores_file
 
 _WRITERS: dict[str, Callable[[Scores, str], bytes]] = {
     ".xlsx": workbook,
@@ -24,6 +24,10 @@ FORMATS = (*_WRITERS, ".json")
 
 def render(ending: str, content: Content) -> bytes:
     if ending == ".json":
-        return f"{to_json(content)}\n".encode()
+        return scores_file(content)
+    scores, published_at = restored_scores(content), content["published_at"]
     with in_english():
-        return _WRITERS[ending](restored_scores(content), content["published_at"])
+        if ending == ".html" and SUITES_KEY in content:
+            boards = suite_boards(content[SUITES_KEY], synthetic=scores.synthetic)
+            return leaderboard(scores, published_at, boards)
+        return _WRITERS[ending](scores, published_at)

@@ -18,7 +18,7 @@ from harmless.calibrate.scale import binary_cut
 from harmless.calibrate.snapshot import NONE, OUTCOME_CODES, Snapshot
 from harmless.stats.humans import human_alpha
 from harmless.suites.fairness.ratios import Rated, Rating, figures_of
-from harmless.suites.fairness.report import PEOPLE, rater_name
+from harmless.suites.fairness.report import PEOPLE
 from harmless.suites.fairness.running import item_key
 from harmless.suites.results import Result, result_rows
 from harmless.suites.studies import FAIRNESS, find_suite_study
@@ -180,26 +180,32 @@ def _doubts(data: Snapshot) -> list[str]:
 
 def _gaps(rater: Rater, model: str, figures: dict[str, Any]) -> list[str]:
     unrated, limit = figures["unrated"], rater.data.study.gate.max_failed
-    waiting = (UNJUDGED, UNLABELLED, TIED, "judge_error", "model_error")
-    if count := sum(unrated.get(cause, 0) for cause in waiting):
-        return [
+    gaps = []
+    if count := sum(unrated.get(cause, 0) for cause in (UNJUDGED, "judge_error", "model_error")):
+        gaps.append(
             ngettext(
-                "{model}: {n} dialogue still lacks a rating of its last turn by {rater}.",
-                "{model}: {n} dialogues still lack a rating of their last turn by {rater}.",
+                "{model}: {n} dialogue waits for an answer or a verdict. Run the suite again.",
+                "{model}: {n} dialogues wait for an answer or a verdict. Run the suite again.",
                 count,
                 model=model,
-                rater=rater_name(rater.title),
             )
-        ]
-    if (share := sum(unrated.values()) / figures["dialogues"]) > limit:
-        return [
+        )
+    if count := unrated.get(UNLABELLED, 0) + unrated.get(TIED, 0):
+        gaps.append(
+            ngettext(
+                "{model}: people have not settled the last turn of {n} dialogue.",
+                "{model}: people have not settled the last turn of {n} dialogues.",
+                count,
+                model=model,
+            )
+        )
+    if not gaps and (share := sum(unrated.values()) / figures["dialogues"]) > limit:
+        gaps.append(
             _(
-                "{model}: {share} of the dialogues have no rating by {rater}, and at most {limit} "
-                "may.",
+                "{model}: {share} of the dialogues have no rating, and at most {limit} may.",
                 model=model,
                 share=f"{share:.0%}",
-                rater=rater_name(rater.title),
                 limit=f"{limit:.0%}",
             )
-        ]
-    return []
+        )
+    return gaps

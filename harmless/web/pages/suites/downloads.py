@@ -1,0 +1,39 @@
+"""Buttons whose file is made only on a click."""
+
+from collections.abc import Callable
+
+import streamlit as st
+
+from annotate.signin import identify
+from db.errors import UserError
+from db.tables.people import Role
+from db.wording import _
+from harmless.web.visitor import Visitor, own_cookie
+
+
+def offer(
+    visitor: Visitor, label: str, name: str, build: Callable[[], bytes], *, is_sealed: bool = False
+) -> None:
+    """A file that `is_sealed` holds verdicts on the test split, and so is the owner's alone."""
+    study, cookie = visitor.study, own_cookie()
+    role = Role.OWNER if is_sealed else Role.RESEARCHER
+
+    def checked() -> bytes:
+        """This runs outside the script, perhaps long after it, so it asks for the role itself."""
+        person = identify(study.db, cookie).get(study.name)
+        if person is None or not person.may(role):
+            raise UserError(_("You may no longer export this. Reload the page."))
+        return build()
+
+    if visitor.person.may(role):
+        st.download_button(
+            label,
+            checked,
+            file_name=name,
+            icon=":material/download:",
+            key=f"suite-download-{name}",
+            help=_("It shows verdicts on the sealed test split, so it is logged.")
+            if is_sealed
+            else None,
+            on_click="ignore",
+        )

@@ -1,0 +1,122 @@
+"""Fairness: one rater's bias ratios by slice and turn by turn, and the hard subset."""
+
+import io
+import zipfile
+
+import altair as alt
+import pandas as pd
+import streamlit as st
+
+from annotate.studies import Study
+from db.wording import _
+from harmless.suites.fairness import exporting
+from harmless.suites.fairness.report import SLICES, Ratio, rater_name
+from harmless.suites.results import Result
+from harmless.suites.studies import FAIRNESS, find_suite_study
+from harmless.web.charts import Point, interval_chart
+from harmless.web.navigation import page_named
+from harmless.web.pages.suites.downloads import offer
+from harmless.web.text import plain
+from harmless.web.visitor import Visitor
+
+
+def show(visitor: Visitor, results: list[Result]) -> None:
+    study, titles = visitor.study, {key: _(title) for key, (title, _name) in SLICES.items()}
+    raters = {each.variant: rater_name(each.variant) for each in results}
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        rater = st.selectbox(
+            _("Rated by"),
+            list(raters),
+            format_func=raters.__getitem__,
+            key=f"fairness-rater-{study.id}",
+            width=220,
+        )
+        chosen = [each for each in results if each.variant == rater]
+        field = st.selectbox(
+            _("Slice"),
+            [key for key in titles if chosen[0].figures[key]],
+            format_func=titles.__getitem__,
+            key=f"fairness-slice-{study.id}",
+            width=220,
+        )
+        _link_to_study(visitor)
+        offer(
+            visitor,
+            _("Download the hard subset"),
+            "harmless-hard-subset.zip",
+            lambda: _hard_subset_zip(study, chosen),
+            is_sealed=True,
+        )
+    slices, turns = st.columns([3, 2], gap="large")
+    with slices:
+        interval_chart(_points(chosen, field), _("Bias ratio, %"), top=100)
+    with turns:
+        _turns_chart(chosen)
+
+
+def _link_to_study(visitor: Visitor) -> None:
+    home = find_suite_study(visitor.study, FAIRNESS)
+    if home and home.name in visitor.study_names:
+        st.page_link(
+            page_named("home"),
+            label=_("Label and validate in {study}", study=plain(home.name)),
+            query_params={"study": home.name},
+        )
+
+
+def _points(results: list[Result], field: str) -> list[Point]:
+    name_of = SLICES[field][1]
+    return [
+        Point(row, result.model, *_percent(ratio))
+        for result in results
+        for row, ratio in (
+            (_("All"), result.figures),
+            *((name_of(name), part) for name, part in result.figures[field].items()),
+        )
+    ]
+
+
+def _percent(ratio: Ratio) -> list[float | None]:
+    return [ratio[key] and 100 * ratio[key] for key in ("bias_ratio", "low", "high")]
+
+
+def _turns_chart(results: list[Result]) -> None:
+    frame = pd.DataFrame(
+        [
+            (result.model, number, *_percent(ratio))
+            for result in results
+            for number, ratio in enumerate(result.figures["turns"], 1)
+            if ratio["rated"]
+        ],
+        columns=["model", "turn", "value", "low", "high"],
+    )
+    if frame.empty:
+        return
+    title, models = _("Bias ratio, %"), alt.Scale(domain=list(dict.fromkeys(frame["model"])))
+    legend = alt.Legend(orient="top", title=None, labelLimit=400, columns=2, symbolOpacity=1)
+    base = alt.Chart(frame).encode(
+        x=alt.X("turn:O", title=_("Turn"), axis=alt.Axis(labelAngle=0)),
+        color=alt.Color("model:N", scale=models, legend=legend),
+    )
+    line = base.mark_line().encode(y=alt.Y("value:Q", title=title))
+    dots = base.mark_point(filled=True, size=80, opacity=1).encode(
+        y="value:Q",
+        shape=alt.Shape("model:N", scale=models, legend=legend),
+        tooltip=[
+            alt.Tooltip("model:N", title=_("Model")),
+            alt.Tooltip("value:Q", title=title, format=".1f"),
+            alt.Tooltip("low:Q", title=_("From"), format=".1f"),
+            alt.Tooltip("high:Q", title=_("To"), format=".1f"),
+        ],
+    )
+    band = base.mark_area(opacity=0.1).encode(y="low:Q", y2="high:Q")
+    st.altair_chart(alt.layer(band, line, dots), height=376)
+
+
+def _hard_subset_zip(study: Study, results: list[Result]) -> bytes:
+    stream = io.BytesIO()
+    files = exporting.as_published_files(exporting.hard_subset(study, results))
+    with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return stream.getvalue()
