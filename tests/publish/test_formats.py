@@ -11,6 +11,7 @@ from annotate.config import StudyConfig
 from annotate.studies import ensure_study
 from harmless.publish.formats import FORMATS, render
 from harmless.publish.sheets import publish
+from harmless.version import VERSION
 from tests.support.sheets import ODD_NAME, unpacked
 from tests.support.simulating import Simulation
 
@@ -51,7 +52,7 @@ class Parsed(HTMLParser):
 def test_every_format_prints_the_provenance_and_no_response(content):
     for ending in FORMATS:
         text = text_of(ending, content).replace("\\", "")
-        wanted = ("j@1", "min_each_class", "0.1.0", content["published_at"], "recorded elsewhere")
+        wanted = ("j@1", "min_each_class", VERSION, content["published_at"], "recorded elsewhere")
         assert [words for words in wanted if words not in text] == [], ending
         assert not any(
             words in text for words in ("回應 1", "問題 1", "sim-a", "ynthetic data", "Draft")
