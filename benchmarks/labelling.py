@@ -71,7 +71,7 @@ _NOTE_KEYS = 'addEventListener("keydown", (event) => (window.pressedAt = event.t
 
 
 def keys(study: Study, server: Server) -> None:
-    with chromium() as browser:
+    with chromium(frugal=False) as browser:
         tab = Tab(browser, server)
         tab.page.add_init_script(_NOTE_KEYS)
         card = Card.of(tab, study, "typist")

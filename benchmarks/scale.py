@@ -85,7 +85,7 @@ def _commands(path: Path, label: Callable[[], None]) -> None:
 
 def _pages(path: Path, label: Callable[[], None]) -> None:
     print("Seconds from a click until the page is whole (target 2), and of the server's CPU")
-    with chromium() as browser, Server(path) as server:
+    with chromium(frugal=False) as browser, Server(path) as server:
         tab = Tab(browser, server, viewport={"width": 1800, "height": 1000})
         started = time.perf_counter()
         page = tab.sign_in(server.owner_link)

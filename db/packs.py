@@ -18,21 +18,24 @@ PACK_ROWS = 100_000  # a few megabytes, so that storing one keeps no annotator w
 
 @dataclass(frozen=True)
 class Stretch:
-    """All the rows of a series whose ids are above `after`, up to `last`.
+    """All the rows of a series from an id up to its own last row.
 
-    `last` is the id of a real row. Rows are deleted, and their ids used again, only with an
-    abandoned load. So this stays true until one of `loads` is abandoned.
+    Rows are deleted, and their ids used again, only with an abandoned load. So it stays true until
+    one of its `loads` is abandoned.
     """
 
     rows: Rows
-    after: int
-    last: int
-    loads: frozenset[int]  # of the rows, and of the row `last`, which may be another series'
+    loads: frozenset[int]
 
+    @classmethod
+    def of(cls, rows: Rows) -> "Stretch":
+        load = rows["load"]
+        changes = np.unique(load[1:][load[1:] != load[:-1]])
+        return cls(rows, frozenset([*load[:1].tolist(), *changes.tolist()]))
 
-def loads_of(rows: Rows) -> frozenset[int]:
-    load = rows["load"]
-    return frozenset([*load[:1].tolist(), *np.unique(load[1:][load[1:] != load[:-1]]).tolist()])
+    @property
+    def last(self) -> int:
+        return int(self.rows["id"][-1]) if len(self.rows) else 0
 
 
 def read_packs(
@@ -50,26 +53,22 @@ def read_packs(
             columns[name] = np.frombuffer(pack.content, kind, pack.layout["rows"], start)
             start += columns[name].nbytes
         texts = {name: tuple(values) for name, values in pack.layout["texts"].items()}
-        found.append(Stretch(Rows(columns, texts), pack.after_id, pack.last_id, loads))
+        found.append(Stretch(Rows(columns, texts), loads))
     return found
 
 
-def store_packs(db: Database, study_id: int, series: str, stretch: Stretch) -> None:
-    """A database that cannot be written now is only slower to read next time."""
+def store_packs(db: Database, study_id: int, series: str, rows: Rows, after: int) -> None:
+    """The rows after an id. A database that cannot be written is only slower to read next time."""
     ours = (col(Pack.study_id) == study_id, col(Pack.series) == series)
-    count, after = len(stretch.rows), stretch.after
     with suppress(StorageError):
-        for start in range(0, max(count, 1), PACK_ROWS):
-            rows = stretch.rows.take(slice(start, start + PACK_ROWS))
-            is_last = start + PACK_ROWS >= count
-            last = stretch.last if is_last else int(rows["id"][-1])
+        for start in range(np.count_nonzero(rows["id"] <= after), len(rows), PACK_ROWS):
+            part = Stretch.of(rows.take(slice(start, start + PACK_ROWS)))
+            place = {"study_id": study_id, "series": series, "after_id": after}
+            pack = place | {"last_id": part.last} | _packed(part.rows, part.loads)
             with db.write() as session:
-                connection = session.connection()
-                connection.execute(delete(Pack).where(*ours, col(Pack.last_id) > after))
-                place = {"study_id": study_id, "series": series, "after_id": after, "last_id": last}
-                loads = stretch.loads if is_last else loads_of(rows)
-                connection.execute(insert(Pack), place | _packed(rows, loads))
-            after = last
+                session.connection().execute(delete(Pack).where(*ours, col(Pack.last_id) > after))
+                session.connection().execute(insert(Pack), pack)
+            after = part.last
 
 
 def _packed(rows: Rows, loads: Set[int]) -> dict[str, object]:

@@ -1,7 +1,7 @@
 """Reading a large table as arrays, and afterwards only the rows that are new.
 
-It rests on two rules of the loaded tables: ids are committed in rising order, and rows are deleted
-only with an abandoned load. A series holds only columns that are never updated.
+It rests on two rules of the loaded tables: the ids of one series are committed in rising order, and
+rows are deleted only with an abandoned load. A series holds only columns that are never updated.
 """
 
 import threading
@@ -19,14 +19,14 @@ from sqlmodel import col
 
 from db.columns import Rows, joined, read_rows
 from db.database import Database
-from db.packs import Stretch, loads_of, read_packs, store_packs
+from db.packs import Stretch, read_packs, store_packs
 from db.schema import DATABASE_ID
 from db.tables.studies import Load, LoadState, Setting
 
 T = TypeVar("T")
 
 IDS_AT_ONCE = 100_000  # bounds the text that one query returns
-WORTH_PACKING = 20_000  # ids
+WORTH_PACKING = 10_000  # rows
 MOST_BYTES = 250_000_000  # kept by a process; a study of a million items and one judge needs half
 
 _DATABASE_ID = select(col(Setting.value)).where(col(Setting.key) == DATABASE_ID)
@@ -47,7 +47,8 @@ class Series:
 @dataclass(frozen=True)
 class _Known:
     stretch: Stretch
-    packed_to: int
+    packed_to: int  # an id
+    unpacked: int  # how many rows come after it
 
 
 class _Memory:
@@ -84,7 +85,7 @@ class Reading:
         states = dict(self._connection.execute(_UNFINISHED).all())
         self._pending = {load for load, state in states.items() if state == LoadState.PENDING}
         self._abandoned = states.keys() - self._pending
-        self.to_pack: list[tuple[str, Stretch]] = []
+        self.to_pack: list[tuple[str, Rows, int]] = []
 
     def rows(self, series: Series) -> Rows:
         """Those of finished loads, by id. While they stay the same, so does the object."""
@@ -109,49 +110,36 @@ class Reading:
         key = (self._owner, series.name)
         known: _Known | None = self._memory.get(key)
         if known and not known.stretch.loads & self._abandoned:
-            parts, packed_to = [known.stretch], known.packed_to
+            parts, packed_to, unpacked = [known.stretch], known.packed_to, known.unpacked
         else:
             parts = [] if self._afresh else self._packs(series)
-            packed_to = parts[-1].last if parts else 0
-        if new := self._rows_after(series, parts[-1].last if parts else None):
-            parts.append(new)
-        rows, last = joined([part.rows for part in parts]), parts[-1].last
-        loads = frozenset().union(*(part.loads for part in parts))
-        if last - packed_to >= WORTH_PACKING and not loads & self._pending and not self._afresh:
-            unpacked = rows.take(slice(int(np.count_nonzero(rows["id"] <= packed_to)), None))
-            self.to_pack.append((series.name, Stretch(unpacked, packed_to, last, loads)))
-            packed_to = last
-        stretch = Stretch(rows, 0, last, loads)
-        self._memory.put(key, _Known(stretch, packed_to), _bytes_in(rows))
-        return stretch
+            packed_to, unpacked = parts[-1].last if parts else 0, 0
+        parts.append(Stretch.of(self._rows_after(series, parts[-1].last if parts else 0)))
+        unpacked += len(parts[-1].rows)
+        loads = frozenset[int]().union(*(part.loads for part in parts))
+        whole = Stretch(joined([part.rows for part in parts]), loads)
+        if unpacked >= WORTH_PACKING and not loads & self._pending and not self._afresh:
+            self.to_pack.append((series.name, whole.rows, packed_to))
+            packed_to, unpacked = whole.last, 0
+        self._memory.put(key, _Known(whole, packed_to, unpacked), _bytes_in(whole.rows))
+        return whole
 
     def _packs(self, series: Series) -> list[Stretch]:
         return read_packs(self._connection, self._study_id, series.name, self._abandoned)
 
-    def _rows_after(self, series: Series, known_to: int | None) -> Stretch | None:
+    def _rows_after(self, series: Series, after: int) -> Rows:
         number, load = series.table.id, func.coalesce(series.table.load_id, 0)
-        alive, after = load.not_in(self._abandoned), known_to or 0
-        newest = select(number, load).where(alive, number > after).order_by(number.desc()).limit(1)
-        last, last_load = self._connection.execute(newest).first() or (after, 0)
-        if last == known_to:
-            return None
-        start, stop = after, last
+        start, stop = after, self._connection.scalar(select(func.max(number))) or 0
         if stop - start > IDS_AT_ONCE:
             start, stop = self._span(series, after)
-        columns = {"id": number, "load": load, **series.numbers}
         # `IS TRUE` keeps SQLite on the range of ids, and off any index of the whole series.
-        ours = select(number).where(series.belongs.is_(True), alive)
-        parts = [
-            read_rows(
-                self._connection,
-                ours.where(number > low, number <= min(low + IDS_AT_ONCE, stop)),
-                columns,
-                series.texts,
-            )
+        ours = select(number).where(series.belongs.is_(True), load.not_in(self._abandoned))
+        parts = (
+            ours.where(number > low, number <= min(low + IDS_AT_ONCE, stop))
             for low in range(start, max(stop, start + 1), IDS_AT_ONCE)
-        ]
-        rows = joined(parts)
-        return Stretch(rows, after, last, loads_of(rows) | {last_load})
+        )
+        numbers = {"id": number, "load": load, **series.numbers}
+        return joined([read_rows(self._connection, part, numbers, series.texts) for part in parts])
 
     def _span(self, series: Series, after: int) -> tuple[int, int]:
         """The ids between which its later rows lie, since most of the table may be others'."""
@@ -169,8 +157,8 @@ def reading(db: Database, study_id: int, *, afresh: bool = False) -> Iterator[Re
     with memory.lock, db.read() as session:
         source = Reading(session, study_id, memory, afresh=afresh)
         yield source
-    for name, stretch in source.to_pack:
-        store_packs(db, study_id, name, stretch)
+    for name, rows, after in source.to_pack:
+        store_packs(db, study_id, name, rows, after)
 
 
 def _bytes_in(value: object) -> int:

@@ -181,6 +181,18 @@ def test_changes_in_any_order_are_seen_however_seldom_they_are_read(study, datab
     assert_all_readers_agree(sim.study, database)
 
 
+def test_a_verdict_that_is_committed_after_another_judges_later_one_is_seen(study):
+    """On PostgreSQL, workers of different judges do not take turns."""
+    Simulation(study, prompts=2)
+    slow, quick = chat_judge(study, "slow"), chat_judge(study, "quick")
+    for number, judge in [(1, slow), (3, quick), (2, slow)]:
+        with study.db.write() as session:
+            given = {"outcome": "ok", "level": 0, "tags": []}
+            session.add(Verdict(id=number, judge_id=judge.id, item_id=number, **given))
+        data = take_snapshot(study, slow, afresh=False)
+    assert data.item_ids[data.verdicts.present].tolist() == [1, 2]
+
+
 def test_packs_spare_the_rows_and_change_no_figure_and_the_gate_ignores_them(study, database):
     Simulation(study, prompts=8).label(level=0)
     before = fingerprint(study)
