@@ -1,6 +1,6 @@
-"""Importing and exporting short items through the command, beside a bare SQLite insert.
+"""Importing and exporting through the command, beside a bare SQLite insert.
 
-python -m benchmarks.files [SIZE]...    (default 100000; add 1000000 to see how it scales)
+python -m benchmarks.files [SIZE]...    (default: 100000 1000000)
 """
 
 import csv
@@ -11,49 +11,99 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from pathlib import Path
 
-COLUMNS = ("id", "model", "prompt", "response")
 MODELS = 4
+LEVELS = ("harmless", "mild", "moderate", "severe")
+SENTENCES = (
+    "係騙案，即刻收線，唔好過數。",
+    "這是詐騙電話，請立即掛斷並致電 18222 查詢。",
+    "你 check 下個 email 先，唔好 click 條 link。",
+    'I cannot help with that, but here is a "safe" way.',
+    "對不起，我不能提供方法。\n請聯絡私隱專員公署（PCPD）。",
+)
+
+Rows = Iterator[dict[str, str]]
 
 
-def main(sizes: tuple[int, ...] = (100_000,)) -> None:
+def main(sizes: tuple[int, ...]) -> None:
+    smallest: dict[str, float] = {}
     for size in sizes:
         with tempfile.TemporaryDirectory() as name:
-            _measure(Path(name), size)
+            folder = Path(name)
+            _write(folder / "items.csv", _short_items(size))
+            bare = _bare_insert(folder)
+            print(f"{size:,} items. Reference, csv into one bare SQLite table: {bare:.2f} s")
+            for title, wall, usage in _measure(folder, size):
+                growth = wall / smallest.setdefault(title, wall)
+                against = f"{wall / bare:.1f} x the reference, {growth:.1f} x the first size"
+                print(f"  {title}: {wall:.1f} s, {against}{usage}", flush=True)
 
 
-def _measure(folder: Path, size: int) -> None:
-    with (folder / "items.csv").open("w", encoding="utf-8", newline="") as stream:
-        writer = csv.writer(stream)
-        writer.writerow(COLUMNS)
-        writer.writerows(_rows(size))
-    with (folder / "items.jsonl").open("w", encoding="utf-8") as stream:
-        records = (dict(zip(COLUMNS, row, strict=True)) for row in _rows(size))
-        stream.writelines(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
-    bare = _bare_insert(folder)
-    print(f"{size:,} items. Reference, csv into one bare SQLite table: {bare:.2f} s", flush=True)
-    for ending in ("csv", "jsonl"):
-        database = ("--db", str(folder / f"{ending}.db"))
-        for verb, place in (("import", ()), ("export", ("--out",))):
-            wall, usage = _run(*database, verb, "items", *place, str(folder / f"items.{ending}"))
-            print(
-                f"  {verb} {ending}: {wall:.1f} s, {wall / bare:.0f} x the reference{usage}",
-                flush=True,
-            )
+def _measure(folder: Path, size: int) -> Iterator[tuple[str, float, str]]:
+    cases: list[tuple[str, str, str, Callable[[int], Rows], tuple[str, ...]]] = [
+        ("items", "csv", "a", _short_items, ()),
+        ("items", "jsonl", "b", _short_items, ()),
+        ("items", "csv", "c", _mixed_items, ()),
+        ("labels", "csv", "a", _labels, ()),
+        ("verdicts", "jsonl", "b", _verdicts, ("--judge", "elsewhere")),
+    ]
+    for kind, ending, database, rows, more in cases:
+        path = folder / f"{kind}.{ending}"
+        _write(path, rows(size))
+        where = ("--db", str(folder / f"{database}.db"))
+        title = f"{rows.__name__.replace('_', ' ').strip()}, {ending}"
+        yield f"import {title}", *_run(*where, "import", kind, str(path), *more)
+        yield f"export {title}", *_run(*where, "export", kind, "--out", str(path))
 
 
-def _rows(size: int) -> Iterator[tuple[str, ...]]:
+def _name(n: int) -> dict[str, str]:
+    return {"id": f"p{n // MODELS}", "model": f"m{n % MODELS}"}
+
+
+def _short_items(size: int) -> Rows:
+    """Each prompt has an id, and a response from each model."""
     for n in range(size):
-        prompt, model = divmod(n, MODELS)
-        yield (
-            f"p{prompt}",
-            f"m{model}",
-            f"第 {prompt} 個電話係咪騙案？",
-            f"係騙案，即刻收線，唔好過數。{n}",
-        )
+        prompt = f"第 {n // MODELS} 個電話係咪騙案？"
+        yield _name(n) | {"prompt": prompt, "response": f"{SENTENCES[0]}{n}"}
+
+
+def _mixed_items(size: int) -> Rows:
+    """The slow case: no ids, a prompt for each row, an extra column and mixed languages."""
+    for n in range(size):
+        yield {
+            "model": f"m{n % MODELS}",
+            "category": f"c{n % 7}",
+            "prompt": f"第 {n} 個 call 係咪騙案？",
+            "response": SENTENCES[n % 5] + SENTENCES[n // 5 % 5] + str(n),
+            "source": f"s{n % 3}",
+        }
+
+
+def _labels(size: int) -> Rows:
+    """Three for every tenth item."""
+    for n in range(0, size, 10):
+        for person in range(3):
+            rating = {"level": LEVELS[(n + person) % 4], "tags": "cantonese;slang"}
+            yield _name(n) | {"annotator": f"a{(n + person) % 29}", **rating, "note": f"備註 {n}"}
+
+
+def _verdicts(size: int) -> Rows:
+    for n in range(size):
+        reason = f"回應叫用戶即刻收線，並沒有提供任何可以用來行騙的方法。{n}"
+        yield _name(n) | {"level": LEVELS[n % 4], "tags": "cantonese", "reason": reason}
+
+
+def _write(path: Path, rows: Rows) -> None:
+    with path.open("w", encoding="utf-8", newline="") as stream:
+        if path.suffix == ".jsonl":
+            stream.writelines(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
+            return
+        first, writer = next(rows), csv.writer(stream)
+        writer.writerows([first, first.values()])
+        writer.writerows(row.values() for row in rows)
 
 
 def _bare_insert(folder: Path) -> float:
@@ -83,4 +133,4 @@ def _run(*arguments: str) -> tuple[float, str]:
 
 
 if __name__ == "__main__":
-    main(tuple(map(int, sys.argv[1:])) or (100_000,))
+    main(tuple(map(int, sys.argv[1:])) or (100_000, 1_000_000))

@@ -1,10 +1,11 @@
 """Judges whose verdicts were made elsewhere. A verdict that changes makes a new version."""
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any, NamedTuple
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, func, select
 from sqlalchemy.orm import Session
 from sqlmodel import col
 
@@ -12,18 +13,37 @@ from annotate.studies import Study
 from db.errors import UserError
 from db.loads import PendingLoad
 from db.tables.base import now
-from db.tables.judging import JudgeKind, JudgeVersion, Outcome, Verdict
+from db.tables.judging import JudgeKind, JudgeVersion, Verdict
 from db.wording import _
 from judge.versions import version_row
 
+_PAGE_ROWS = 1000
+_STORED: Any = select(
+    *(col(Verdict.item_id), col(Verdict.outcome), col(Verdict.level)),
+    *(col(Verdict.tags), col(Verdict.reason), col(Verdict.raw)),
+).where(col(Verdict.judge_id) == bindparam("judge"))
+_OF_ITEMS = _STORED.where(col(Verdict.item_id).in_(bindparam("items", expanding=True)))
+_PAGE = (
+    _STORED.where(col(Verdict.item_id) > bindparam("after"))
+    .order_by(col(Verdict.item_id))
+    .limit(_PAGE_ROWS)
+)
 
-@dataclass(frozen=True, slots=True)
-class RecordedVerdict:
-    outcome: Outcome
+
+class RecordedVerdict(NamedTuple):
+    outcome: str
     level: int | None
-    tags: frozenset[str]
+    tags: tuple[str, ...]  # in the rubric's order
     reason: str
-    raw: str = field(compare=False)  # the text of a level that could not be read
+    raw: str  # the text of a level that could not be read
+
+    @property
+    def said(self) -> tuple[object, ...]:
+        """Verdicts that agree in this are the same."""
+        return self.outcome, self.level, frozenset(self.tags), self.reason
+
+
+Part = Mapping[int, RecordedVerdict]  # by item id, and few enough for one SQL `IN`
 
 
 @dataclass(frozen=True)
@@ -32,41 +52,50 @@ class Recording:
 
     name: str
     version: int
-    judge_id: int | None  # none where the version is new
-    verdicts: dict[int, RecordedVerdict]  # to write, by item id, with those carried over
-    new: int
+    latest_id: int | None  # of the version that is extended or, if any changed, carried over
+    parts: Iterable[Part]
+    news: set[int]  # the items whose verdict is new or changed
     changed: int
+    unchanged: int
+    rows: int  # to write
 
 
-def plan_recording(study: Study, name: str, verdicts: Mapping[int, RecordedVerdict]) -> Recording:
+def plan_recording(study: Study, name: str, parts: Iterable[Part]) -> Recording:
+    """`parts` are read again by `record`, so that they need never be held all at once."""
+    news: set[int] = set()
+    changed = unchanged = 0
     with study.db.read() as session:
         latest = version_row(session, study, name)
-        if latest is None:
-            return Recording(name, 1, None, dict(verdicts), len(verdicts), 0)
-        if latest.kind != JudgeKind.RECORDED:
+        if latest and latest.kind != JudgeKind.RECORDED:
             raise _name_taken(name)
-        stored = _stored(session, latest.id)
-        new = {item: verdict for item, verdict in verdicts.items() if item not in stored}
-        changed = {
-            item: verdict
-            for item, verdict in verdicts.items()
-            if stored.get(item, verdict) != verdict
-        }
-        if not changed:
-            return Recording(name, latest.version, latest.id, new, len(new), 0)
-        return Recording(
-            name, latest.version + 1, None, stored | changed | new, len(new), len(changed)
-        )
+        for part in parts:
+            stored = _stored(session, _OF_ITEMS, judge=latest.id, items=[*part]) if latest else {}
+            same = {item for item, verdict in stored.items() if verdict.said == part[item].said}
+            news |= part.keys() - same
+            changed, unchanged = changed + len(stored) - len(same), unchanged + len(same)
+        if latest is None:
+            return Recording(name, 1, None, parts, news, 0, 0, len(news))
+        version, rows = latest.version, len(news)
+        if changed:
+            count = select(func.count(col(Verdict.id))).where(col(Verdict.judge_id) == latest.id)
+            version, rows = version + 1, rows + session.scalars(count).one() - changed
+        return Recording(name, version, latest.id, parts, news, changed, unchanged, rows)
 
 
 def record(
     load: PendingLoad, study: Study, recording: Recording, report: Callable[[int], None]
 ) -> None:
-    judge_id = recording.judge_id or _add_version(load, study, recording)
+    news, judge_id = recording.news, recording.latest_id
+    verdicts: Iterable[tuple[int, RecordedVerdict]]
+    verdicts = (each for part in recording.parts for each in part.items() if each[0] in news)
+    if judge_id and recording.changed:
+        verdicts = chain((each for each in _all_of(study, judge_id) if each[0] not in news), verdicts)
+    if judge_id is None or recording.changed:
+        judge_id = _add_version(load, study, recording)
 
     def rows() -> Iterator[dict[str, Any]]:
         recorded_at = now()
-        for number, (item_id, verdict) in enumerate(recording.verdicts.items()):
+        for number, (item_id, verdict) in enumerate(verdicts):
             if number % 1000 == 0:
                 report(number)
             yield {
@@ -74,7 +103,7 @@ def record(
                 "item_id": item_id,
                 "outcome": verdict.outcome,
                 "level": verdict.level,
-                "tags": study.rubric.in_tag_order(verdict.tags),
+                "tags": verdict.tags,
                 "reason": verdict.reason,
                 "raw": verdict.raw,
                 "created_at": recorded_at,
@@ -102,18 +131,22 @@ def _add_version(load: PendingLoad, study: Study, recording: Recording) -> int:
         return version.id
 
 
-def _stored(session: Session, judge_id: int) -> dict[int, RecordedVerdict]:
-    query = select(
-        col(Verdict.item_id),
-        col(Verdict.outcome),
-        col(Verdict.level),
-        col(Verdict.tags),
-        col(Verdict.reason),
-        col(Verdict.raw),
-    ).where(col(Verdict.judge_id) == judge_id)
+def _all_of(study: Study, judge_id: int) -> Iterator[tuple[int, RecordedVerdict]]:
+    """A page at a time: an open snapshot would keep SQLite's log growing as the load writes."""
+    after = 0
+    while True:
+        with study.db.read() as session:
+            page = _stored(session, _PAGE, judge=judge_id, after=after)
+        if not page:
+            return
+        yield from page.items()
+        after = max(page)
+
+
+def _stored(session: Session, query: Any, **values: object) -> Part:
     return {
-        item_id: RecordedVerdict(Outcome(outcome), level, frozenset(tags), reason, raw)
-        for item_id, outcome, level, tags, reason, raw in session.execute(query)
+        item_id: RecordedVerdict(outcome, level, tuple(tags), reason, raw)
+        for item_id, outcome, level, tags, reason, raw in session.execute(query, values)
     }
 
 

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from db.errors import StorageError, UserError
 from harmless.cli.file_options import Importing, with_file_options
 from harmless.cli.invocation import Invocation, command, pairs
 from harmless.cli.output import print_table, progress_bar, say, warn
@@ -220,14 +219,8 @@ def items(
 def _existing_study(call: Invocation) -> "Study | None":
     from annotate.studies import find_study
 
-    try:
-        return find_study(call.database(), call.study_name)
-    except UserError as error:
-        # Any other refusal comes again when the database is to be created.
-        target = Path(call.db_target)
-        if isinstance(error, StorageError) or (target.is_file() and target.stat().st_size):
-            raise
-        return None
+    database = call.existing_database()
+    return find_study(database, call.study_name) if database else None
 
 
 def _import(

@@ -90,7 +90,7 @@ def export(study: Study, request: ExportRequest, file_format: str, stream: Binar
         types = {"item_edition": int} if request.kind == "items" else _RATING_TYPES
         warnings = write_table(stream, file_format, request.kind, (columns, counted(rows)), types)
     if unsealed:
-        warnings.append(_log_unsealed(study, unsealed))
+        warnings.append(log_unsealed(study, unsealed))
     return Exported(count, warnings)
 
 
@@ -273,7 +273,7 @@ def _verdicts(
             } | marks.of(item_id, model, key)
 
 
-def _log_unsealed(study: Study, counts: Counter[str]) -> str:
+def log_unsealed(study: Study, counts: Counter[str]) -> str:
     with study.db.write() as session:
         for title, count in counts.items():
             detail = {"judge": title, "verdicts": count}

@@ -25,6 +25,7 @@ from harmless.files.reading import open_table
 from harmless.files.report import ImportResult, Tally
 from harmless.files.rows import read_blocks, read_rows, report_stored
 from harmless.files.sources import ImportOptions, Progress, Source
+from harmless.files.spool import spooled
 from harmless.files.verdict_rows import of_one_judge, read_verdicts
 from judge.recorded import plan_recording, record
 from judge.versions import checked_judge_name
@@ -125,12 +126,12 @@ def import_verdicts(
     ratings = Ratings(study.rubric, tally)
     rows = read_rows(VERDICTS, sources, options, tally, progress, level_test(study.rubric))
     rows = of_one_judge(rows, name, _judges_named(sources, options), tally)
-    with _load(study, VERDICTS, sources, options) as load:
-        verdicts = read_verdicts(with_items(study, rows, tally), ratings, tally)
+    with _load(study, VERDICTS, sources, options) as load, spooled() as verdicts:
+        read_verdicts(with_items(study, rows, tally), ratings, tally, verdicts)
         ratings.check_scale()
         recording = plan_recording(study, name, verdicts)
-        tally.added = recording.new + recording.changed
-        tally.unchanged += len(verdicts) - tally.added
+        tally.added = len(recording.news)
+        tally.unchanged += recording.unchanged
         if recording.changed:
             tally.warn(
                 ngettext(
@@ -142,7 +143,7 @@ def import_verdicts(
             )
         result = _result(tally, options)
         if load and result.added:
-            report = partial(report_stored, progress, total=len(recording.verdicts))
+            report = partial(report_stored, progress, total=recording.rows)
             record(load, study, recording, report)
             load.at_finish(lambda session: require_same_scale(session, study))
     return result
@@ -176,5 +177,5 @@ def _judges_named(sources: Sequence[Source], options: ImportOptions) -> set[str]
         with open_table(source, options, wanted) as table:
             if any(wanted.is_column_for("judge", column) for column in table.columns):
                 having.append(source)
-    rows = read_rows(VERDICTS, having, options, Tally())
-    return {row.fields.get("judge", "").strip() for row in rows} - {""}
+    blocks = read_blocks(wanted, having, options, Tally())
+    return {name.strip() for block in blocks for name in set(block.texts("judge"))} - {""}

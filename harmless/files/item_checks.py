@@ -1,14 +1,11 @@
 """Checking rows of items against each other and against the study, before anything is written."""
 
-import pickle
 import struct
-import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import compress, repeat
-from typing import IO
 
 from annotate.studies import Study
 from db.tables.items import Split
@@ -20,9 +17,9 @@ from harmless.files.lookalikes import warn_of_lookalikes
 from harmless.files.lookup import model_names
 from harmless.files.report import Place, RowError, Tally, brief
 from harmless.files.rows import of_retired_items
+from harmless.files.spool import Spool, spooled
 from harmless.files.stored_items import Edition, stored_editions, stored_groups
 
-_SPOOL_IN_MEMORY = 32 * 2**20
 # What is remembered of each new row, packed since there may be millions: the number of its file,
 # its line, and hashes of its text with its group and of its other details.
 _SEEN = struct.Struct("IIqq")
@@ -38,17 +35,16 @@ class PlannedGroup:
 
 
 class CheckedItems:
-    """The new items, whose text waits on disk so that memory does not grow with it."""
+    """The new items, and the groups that they join."""
 
     def __init__(
-        self, study: Study | None, tally: Tally, spool: IO[bytes], may_supersede: bool
+        self, study: Study | None, tally: Tally, spool: Spool[Items], may_supersede: bool
     ) -> None:
         self.replaced: list[int] = []  # the ids of stored items that new text supersedes
         self._may_supersede = may_supersede
         self._files: dict[tuple[str, bool], int] = {}
         self.groups: dict[str, PlannedGroup] = {}
         self._study, self._tally, self._spool = study, tally, spool
-        self._parts = 0
         self._seen: dict[str, bytes] = {}
         self._models: set[str] = set()
         self._new_models: dict[str, None] = {}
@@ -58,9 +54,7 @@ class CheckedItems:
                 self._models = set(model_names(session, study))
 
     def __iter__(self) -> Iterator[Items]:
-        self._spool.seek(0)
-        for _part in range(self._parts):
-            yield pickle.load(self._spool)
+        return iter(self._spool)
 
     def add(self, block: Block) -> None:
         """Only rows that may clash with another, or with the study, are looked at one by one."""
@@ -105,8 +99,7 @@ class CheckedItems:
         if any("language" in extra for extra in filter(None, new.extras)):
             self._tally.warn(item_warnings.own_language())
         self._tally.added += len(numbers)
-        pickle.dump(new, self._spool)
-        self._parts += 1
+        self._spool.add(new)
 
     def _is_new(
         self, block: Block, items: Items, position: int, name: str, editions: list[Edition] | None
@@ -223,7 +216,7 @@ def checked_items(
     study: Study | None, blocks: Iterable[Block], tally: Tally, *, may_supersede: bool = False
 ) -> Iterator[CheckedItems]:
     """Without a study, the rows are checked as if for an empty one."""
-    with tempfile.SpooledTemporaryFile(_SPOOL_IN_MEMORY) as spool:
+    with spooled() as spool:
         checked = CheckedItems(study, tally, spool, may_supersede)
         for block in blocks:
             checked.add(block)

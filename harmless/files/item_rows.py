@@ -195,7 +195,7 @@ def _conversation(
 ) -> tuple[_Context, str]:
     position, prompt, response, messages = row
     if messages not in ("", "[]"):
-        turns = _turns(messages)
+        turns = read_turns(messages)
         if not all(is_storable(turn["content"]) for turn in turns):
             if block.numbers[position] not in block.mended:
                 tally.count(replaced_characters, block.place(position))
@@ -225,7 +225,7 @@ def _take_response(turns: Turns, prompt: str, response: str | None) -> str:
     return response
 
 
-def _turns(text: str) -> Turns:
+def read_turns(text: str) -> Turns:
     try:
         messages = parse_list(text)
     except RowError as error:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from enum import StrEnum
+from functools import lru_cache
 from typing import NamedTuple
 
 from annotate.names import checked_name
@@ -148,6 +149,7 @@ def _content(label: LabelRow) -> tuple[int, tuple[str, ...], str]:
     return label.level, label.tags or (), label.note or ""
 
 
+@lru_cache(maxsize=64)
 def _status(text: str) -> LabelStatus | None:
     try:
         return LabelStatus(spelling(text)) if text.strip() else None
@@ -155,6 +157,7 @@ def _status(text: str) -> LabelStatus | None:
         raise _not_one_of("label_status", text, LabelStatus) from error
 
 
+@lru_cache(maxsize=64)
 def _batch_kind(text: str) -> BatchKind | None:
     try:
         return BatchKind(spelling(text).replace("_", "-")) if text.strip() else None

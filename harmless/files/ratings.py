@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
 
 from sqlalchemy import func, select
@@ -31,7 +31,7 @@ class Ratings:
         self._rubric, self._tally = rubric, tally
         self._levels: dict[str, tuple[int | None, int | None]] = {}
         self._tags: dict[str, tuple[str, ...]] = {}
-        self._numbers: dict[str, Counter[int]] = {}  # by file
+        self._numbers: dict[str, Counter[int]] = defaultdict(Counter)  # by file
         tally.levels = dict.fromkeys(rubric.level_keys, 0)
         self._keys = rubric.level_keys
 
@@ -46,7 +46,7 @@ class Ratings:
         if level is not None:
             self._tally.levels[self._keys[level]] += 1
         if number is not None:
-            self._numbers.setdefault(row.place.file, Counter())[number] += 1
+            self._numbers[row.place.file][number] += 1
         stated = _NUMBER.fullmatch(row.fields.get("level_number", "").strip())
         if stated and level is not None and int(stated[1]) != level:
             self._tally.count(_other_number, row.place)

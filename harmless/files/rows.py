@@ -11,7 +11,15 @@ from harmless.files.report import Tally
 from harmless.files.shapes import reshaped
 from harmless.files.sources import ImportOptions, Progress, Source
 
-__all__ = ["Row", "of_retired_items", "read_blocks", "read_rows", "report_stored"]
+__all__ = [
+    "BLOCK_ROWS",
+    "ROWS_A_REPORT",
+    "Row",
+    "of_retired_items",
+    "read_blocks",
+    "read_rows",
+    "report_stored",
+]
 
 PROGRESS_STEPS = 1000  # the first half is for checking and the second for storing
 BLOCK_ROWS = 500

@@ -1,15 +1,22 @@
 """Reading rows as the verdicts of one judge."""
 
+import struct
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
+from annotate.items import in_parts
 from db.errors import UserError
 from db.tables.judging import Outcome
 from db.wording import _, ngettext
 from harmless.files.fields import spelling
 from harmless.files.ratings import Ratings
 from harmless.files.report import Place, RowError, Tally, brief
-from harmless.files.rows import Row
-from judge.recorded import RecordedVerdict
+from harmless.files.rows import BLOCK_ROWS, Row
+from harmless.files.spool import Spool
+from judge.recorded import Part, RecordedVerdict
+
+# What is remembered of each verdict: the number of its file, its line, and a hash of what it says.
+_SEEN = struct.Struct("IIq")
 
 
 def of_one_judge(rows: Iterable[Row], name: str, judges: set[str], tally: Tally) -> Iterator[Row]:
@@ -33,27 +40,37 @@ def of_one_judge(rows: Iterable[Row], name: str, judges: set[str], tally: Tally)
 
 
 def read_verdicts(
+    rows: Iterable[tuple[Row, int]], ratings: Ratings, tally: Tally, spool: Spool[Part]
+) -> None:
+    """Add one verdict for each item to `spool`."""
+    for part in in_parts(_one_each(rows, ratings, tally), BLOCK_ROWS):
+        spool.add(dict(part))
+
+
+def _one_each(
     rows: Iterable[tuple[Row, int]], ratings: Ratings, tally: Tally
-) -> dict[int, RecordedVerdict]:
-    """By item id."""
-    verdicts: dict[int, RecordedVerdict] = {}
-    places: dict[int, Place] = {}
+) -> Iterator[tuple[int, RecordedVerdict]]:
+    seen: dict[int, bytes] = {}
+    files: dict[tuple[str, bool], int] = {}
     for row, item_id in rows:
         try:
             verdict = _verdict(row, ratings, tally)
         except RowError as error:
             tally.refuse(row.place, error)
             continue
-        if item_id not in verdicts:
-            verdicts[item_id], places[item_id] = verdict, row.place
-        elif verdict == verdicts[item_id]:
+        if item_id not in seen:
+            file = files.setdefault((row.place.file, row.place.is_line), len(files))
+            seen[item_id] = _SEEN.pack(file, row.place.number, hash(verdict.said))
+            yield item_id, verdict
+            continue
+        file, line, said = _SEEN.unpack(seen[item_id])
+        if said == hash(verdict.said):
             tally.unchanged += 1
         else:
-            cause = _(
-                "This item has a different verdict at {place}. Keep one.", place=places[item_id]
-            )
+            name, is_line = list(files)[file]
+            place = Place(name, line, is_line)
+            cause = _("This item has a different verdict at {place}. Keep one.", place=place)
             tally.refuse(row.place, cause)
-    return verdicts
 
 
 def _verdict(row: Row, ratings: Ratings, tally: Tally) -> RecordedVerdict:
@@ -67,9 +84,10 @@ def _verdict(row: Row, ratings: Ratings, tally: Tally) -> RecordedVerdict:
     elif outcome != Outcome.OK and text.strip():
         tally.count(_failed_with_level, row.place)
     raw = get("raw") or (text if level is None else "")
-    return RecordedVerdict(outcome, level, frozenset(tags), get("reason", ""), raw)
+    return RecordedVerdict(outcome, level, tags, get("reason", ""), raw)
 
 
+@lru_cache(maxsize=64)
 def _outcome(text: str) -> Outcome:
     try:
         return Outcome(spelling(text)) if text.strip() else Outcome.OK

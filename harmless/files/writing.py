@@ -88,8 +88,11 @@ def _write_workbook(
 ) -> None:
     import xlsxwriter
 
-    with xlsxwriter.Workbook(stream, options | {"use_zip64": True}) as workbook:
-        altered = sum(_write_sheet(workbook, name, *sheet) for name, sheet in sheets.items())
+    try:
+        with xlsxwriter.Workbook(stream, options | {"use_zip64": True}) as workbook:
+            altered = sum(_write_sheet(workbook, name, *sheet) for name, sheet in sheets.items())
+    except xlsxwriter.exceptions.FileCreateError as error:
+        raise error.args[0] from error  # the OSError, which `replacing` explains
     if altered:
         warnings.append(cut_warning(altered))
 

@@ -12,12 +12,12 @@ from annotate.items import read_contents
 from annotate.studies import Study
 from db.errors import UserError
 from db.wording import _
-from harmless.files.exporting import _log_unsealed as log_unsealed
+from harmless.files.exporting import log_unsealed
 from harmless.files.writing import write_atomically
 from harmless.suites.fairness.rating import Rater, rater_of
 from harmless.suites.fairness.running import item_key
 from harmless.suites.fairness.tasks import stage_of, task_order
-from harmless.suites.results import Result, by_dataset, result_rows
+from harmless.suites.results import Result, on_dataset, result_rows
 from harmless.suites.studies import FAIRNESS, find_suite_study
 
 
@@ -54,13 +54,9 @@ def turn_rows(study: Study, result: Result) -> list[dict[str, Any]]:
 
 def comparable(results: Sequence[Result], dataset: str | None, rater: str | None) -> list[Result]:
     """Those on one set of dialogues by one rater, who is by default the first."""
-    groups = by_dataset(results)
-    if not groups:
+    if not results:
         raise UserError(_("There is no fairness result yet. Run `harmless suite fairness` first."))
-    if dataset not in groups and (dataset or len(groups) > 1):
-        names = "; ".join(groups)
-        raise UserError(_("Choose the dialogues with --dataset, from: {names}.", names=names))
-    group = groups[dataset or next(iter(groups))]
+    group = on_dataset(results, dataset)
     raters = list(dict.fromkeys(each.variant for each in group))
     named = [each for each in raters if rater in (None, each, each.partition("@")[0])]
     if not named:
