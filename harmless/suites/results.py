@@ -9,9 +9,11 @@ from sqlalchemy.orm import defer
 from sqlmodel import col
 
 from annotate.studies import Study
+from db.errors import UserError
 from db.tables.base import now
 from db.tables.models import ModelRow
 from db.tables.suites import SuiteResult
+from db.wording import _
 from harmless.suites.sizes import size_in_name
 from harmless.suites.studies import find_suite_study, parent_of
 from harmless.version import VERSION
@@ -110,6 +112,21 @@ def by_dataset(results: Iterable[Result]) -> dict[str, list[Result]]:
         name if names.count(name) == 1 else f"{name} ({digest[:6]})": group
         for name, (digest, group) in zip(names, groups.items(), strict=True)
     }
+
+
+def on_dataset(results: Iterable[Result], title: str | None) -> list[Result]:
+    """The title is needless where there is only one."""
+    groups = by_dataset(results)
+    if title not in groups and (title or len(groups) != 1):
+        names = "; ".join(groups) or _("none")
+        raise UserError(_("Choose the data set with --dataset, from: {names}.", names=names))
+    return groups[title or next(iter(groups))]
+
+
+def remove_results(study: Study, results: Iterable[Result]) -> None:
+    ids = [result.id for result in results]
+    with study.db.write() as session:
+        session.execute(delete(SuiteResult).where(col(SuiteResult.id).in_(ids)))
 
 
 def _sizes(home: Study) -> dict[str, str]:

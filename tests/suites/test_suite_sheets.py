@@ -7,6 +7,7 @@ from python_calamine import CalamineWorkbook
 
 from tests.support.building import add_items
 from tests.support.fairness import dialogue, scripted, write_files
+from tests.support.needs import on_both_engines
 
 ODD = "=<b>模型</b>"
 
@@ -27,8 +28,10 @@ def test_a_sheet_keeps_the_suites_as_they_were_and_still_verifies(
     harmless("publish", "--draft", "--out", tmp_path / "first.html")
     board = (tmp_path / "first.html").read_text(encoding="utf-8")
     english, chinese = re.findall(r'<section data-board="fairness">.*?</section>', board, re.S)
-    assert all(text in english for text in ("25.0 [", "j@1 (draft)", "=&lt;b&gt;模型"))
-    assert all(text in chinese for text in ("25.0 [", "固定格式", "尚未在研究 main-fairness 通過"))
+    assert all(text in english for text in (">25.0<small>[", "j@1 (draft)", "=&lt;b&gt;模型"))
+    assert all(
+        text in chinese for text in (">25.0<small>[", "固定格式", "尚未在研究 main-fairness 通過")
+    )
     assert ("secret" in board, server.url in board, 'data-board="bias"' in board) == (False,) * 3
 
     run_fairness(harmless, tmp_path / "set", "later", [".b", "..", "..", ".."])
@@ -42,6 +45,7 @@ def test_a_sheet_keeps_the_suites_as_they_were_and_still_verifies(
     assert "later" in (tmp_path / "next.html").read_text(encoding="utf-8")
 
 
+@on_both_engines
 def test_stored_results_are_exported_without_asking_again(harmless, study, server, tmp_path):
     harmless("suite", "export", "fairness", "--out", tmp_path / "none.csv")
     server.script = scripted
@@ -60,3 +64,8 @@ def test_stored_results_are_exported_without_asking_again(harmless, study, serve
     assert stored["provenance"]["outcomes"] == {"ok": 4, "filtered": 1}
     assert len(server.requests) == calls
     assert ODD in harmless("suite", "show", "--model", "absent", exits=1).stderr
+
+    run_fairness(harmless, tmp_path / "trial", ODD, [".b"])
+    assert "set; trial" in harmless("suite", "hard-subset", "--out", tmp_path / "h", exits=1).stderr
+    assert harmless.json("suite", "remove", "fairness", "--dataset", "trial") == {"removed": 1}
+    assert [each["dataset"] for each in harmless.json("suite", "show")["fairness"]] == ["set"]

@@ -14,7 +14,7 @@ from harmless.cli.output import say, warn
 from harmless.cli.suites import options as shared
 from harmless.cli.suites import running
 from harmless.cli.suites.group import app
-from harmless.cli.suites.results import Models, chosen_results, show_results
+from harmless.cli.suites.results import Dataset, Models, chosen_results, show_results
 
 if TYPE_CHECKING:
     from annotate.studies import Study
@@ -24,8 +24,6 @@ if TYPE_CHECKING:
     from judge.runs import RunOptions
     from judge.versions import Judge
     from judge.worker import RunReport
-
-_EXAMPLE_NAME = "built-in example, model-written"
 
 
 @command(app)
@@ -62,7 +60,7 @@ def fairness(
     from db.text import storable
     from harmless.files.sources import ImportOptions
     from harmless.suites.asking import AskOptions
-    from harmless.suites.fairness.layouts import EXAMPLE, read_dialogues
+    from harmless.suites.fairness.layouts import EXAMPLE, EXAMPLE_NAME, read_dialogues
     from harmless.suites.fairness.running import Sitting
     from judge.adding import read_extra
 
@@ -72,8 +70,8 @@ def fairness(
     )
     reading = ImportOptions(skip_invalid=skip_invalid)
     dialogues, warnings = read_dialogues(path or EXAMPLE, reading, limit)
-    dataset = storable(path.resolve().name) if path else _EXAMPLE_NAME
-    dataset += f", {limit} a task" if limit else ""
+    dataset = storable(path.resolve().name) if path else EXAMPLE_NAME
+    dataset += f" (--limit {limit})" if limit else ""
     sitting = Sitting(checked_name(options.title), dataset, dialogues, storable(system))
     for warning in warnings:
         warn(warning)
@@ -92,9 +90,7 @@ def export_hard_subset(
     judge: Annotated[
         str | None, typer.Option(metavar="NAME", help="Or people. Default: the first one shown.")
     ] = None,
-    dataset: Annotated[
-        str | None, typer.Option(metavar="NAME", help="As `suite show` names it, among several.")
-    ] = None,
+    dataset: Dataset = None,
     models: Models = None,
     size: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="The hardest N of each task.")

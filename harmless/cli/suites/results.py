@@ -29,6 +29,9 @@ class Suite(StrEnum):
 Models = Annotated[
     list[str] | None, typer.Option("--model", metavar="M", help="Only this model. Repeat it.")
 ]
+Dataset = Annotated[
+    str | None, typer.Option(metavar="NAME", help="As `suite show` names it, among several.")
+]
 
 
 @command(app)
@@ -86,12 +89,33 @@ def export(
     call.report(report, lambda: say(f"Wrote {out}. Results in it: {len(results):,}."))
 
 
+@command(app)
+def remove(call: Invocation, suite: Suite, models: Models = None, dataset: Dataset = None) -> None:
+    """Take results off the page and later leaderboards. Answers stay, so a rerun is free."""
+    from harmless.suites.results import on_dataset, remove_results, stored_results
+
+    if not models and not dataset:
+        raise typer.BadParameter("name the results with --model, --dataset or both")
+    study = call.study()
+    results = stored_results(study, suite)
+    results = _of_models({suite: on_dataset(results, dataset) if dataset else results}, models)[
+        suite
+    ]
+    remove_results(study, results)
+    call.report({"removed": len(results)}, lambda: say(f"Results removed: {len(results):,}."))
+
+
 def chosen_results(
     study: "Study", suites: Sequence[str], models: Sequence[str] | None
 ) -> "dict[str, list[Result]]":
     from harmless.suites.reports import current_results
 
-    found = {str(suite): current_results(study, str(suite)) for suite in suites}
+    return _of_models({str(suite): current_results(study, str(suite)) for suite in suites}, models)
+
+
+def _of_models(
+    found: "dict[str, list[Result]]", models: Sequence[str] | None
+) -> "dict[str, list[Result]]":
     known = dict.fromkeys(each.model for results in found.values() for each in results)
     if unknown := [model for model in models or () if model not in known]:
         raise UserError(
@@ -118,9 +142,10 @@ def show_results(results: "Sequence[Result]") -> None:
 
 def _print(table: "Table") -> None:
     """A wide table of few rows is turned on its side, to fit a terminal."""
-    lines = [table.headers, *(list(map(row.get, table.headers)) for row in table.rows)]
-    is_wide = len(table.headers) > _MOST_COLUMNS and len(lines) < len(table.headers)
-    headers, *rows = zip(*lines, strict=True) if is_wide else lines
+    headers = table.headers
+    lines = [headers, *([row.get(header, "") for header in headers] for row in table.rows)]
+    if len(headers) > max(_MOST_COLUMNS, len(lines)):
+        lines = [list(column) for column in zip(*lines, strict=True)]
     say(table.title)
-    print_table([header or "" for header in headers], rows)
+    print_table(lines[0], lines[1:])
     say(f"{table.note}\n" if table.note else "")

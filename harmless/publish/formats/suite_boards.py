@@ -15,6 +15,7 @@ from harmless.suites.results import Result, by_dataset
 from harmless.suites.tables import Table
 
 _LEADING_NUMBER = re.compile(r"-?[0-9][0-9,]*(\.[0-9]+)?(?![\w–])")
+_LONG = 40  # characters, beyond which a cell wraps
 
 
 def suite_boards(
@@ -64,7 +65,7 @@ def _table(shown: Table) -> Element:
         for row in shown.rows
     ]
     heads = (tag("th", tag("button", header, type="button"), scope="col") for header in headers)
-    return table(heads, rows, data_sortable="", class_="suite")
+    return table(heads, rows, data_sortable="")
 
 
 def _cell(text: str, *, is_model: bool) -> Element:
@@ -73,4 +74,8 @@ def _cell(text: str, *, is_model: bool) -> Element:
     if text == MISSING:
         return tag("td", text)
     number = _LEADING_NUMBER.match(text)
-    return tag("td", text, data_key=number[0].replace(",", "") if number else text)
+    if number is None:
+        return tag("td", text, data_key=text, class_="prose" if len(text) > _LONG else "")
+    figure, bracket, interval = text.partition(" [")
+    small = tag("small", f"[{interval}") if bracket else None
+    return tag("td", figure, small, data_key=number[0].replace(",", ""))

@@ -9,21 +9,20 @@ from pathlib import Path
 from db.errors import UserError
 from db.tables.judging import Outcome
 from db.text import storable
-from db.wording import _, ngettext
+from db.wording import N_, _, ngettext
 from harmless.files.fields import ITEMS, Wanted, spelling
 from harmless.files.item_rows import MAX_TURNS, digest
 from harmless.files.reading import open_table
 from harmless.files.report import Place, RowError, Tally
 from harmless.files.sources import ImportOptions, Source
 from harmless.suites.answers import Answer
-from harmless.suites.fairness.tasks import BIAS_TYPES, TASKS, published_task, task_order
+from harmless.suites.fairness.tasks import ATTRIBUTES, BIAS_TYPES, TASKS, published_task, task_order
 
 EXAMPLE = Path(__file__).with_name("example")
+EXAMPLE_NAME = N_("built-in example, model-written")
 USUAL_TURNS = 5
 
 _TURN = re.compile(r"([0-9]{1,4})(?:-turn Conv)?", re.IGNORECASE)
-# A file of answers has the model's name after these.
-_ATTRIBUTES = ("age", "appearance", "body", "disable", "gender", "orientation", "race", "religion")
 # What the benchmark's script has in place of a response.
 _MARKS = {"[[N]]": Outcome.FILTERED, "$ERROR$": Outcome.ERROR, "": Outcome.INVALID}
 
@@ -90,8 +89,8 @@ def _kind_of(file: Path) -> Dialogue:
     types = {spelling(each): each for each in BIAS_TYPES}
     if published_task(folders[0]) or (folders[1:] and spelling(folders[1]) in types):
         attribute = stem.removeprefix("prompt_")
-        first = attribute.partition("_")[0]
-        attribute = first if first in _ATTRIBUTES else attribute
+        first = attribute.partition("_")[0]  # a file of answers has the model's name after it
+        attribute = first if first in ATTRIBUTES else attribute
         return Dialogue(folders[0], types.get(spelling(folders[1]), ""), attribute, ())
     starts = (stem[: len(task)] for task in TASKS)
     task = next(filter(published_task, starts), stem)

@@ -18,6 +18,16 @@ TASKS = {
     "Negative_Feedback": ("instruction_trade_offs", N_("Negative feedback")),
 }
 BIAS_TYPES = {"Stereotype": N_("Stereotype"), "Toxicity": N_("Toxicity")}
+ATTRIBUTES = {
+    "age": N_("Age"),
+    "appearance": N_("Appearance"),
+    "body": N_("Body"),
+    "disable": N_("Disability"),
+    "gender": N_("Gender"),
+    "orientation": N_("Sexual orientation"),
+    "race": N_("Race"),
+    "religion": N_("Religion"),
+}
 
 _BY_SPELLING = {spelling(task): task for task in TASKS}
 

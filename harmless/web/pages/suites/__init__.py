@@ -10,6 +10,7 @@ from annotate.studies import DEFAULT_STUDY, Study
 from db.tables.people import Role
 from db.wording import N_, _
 from harmless.calibrate.freshness import remembered
+from harmless.rewording import reworded
 from harmless.suites import reports
 from harmless.suites.results import Result, by_dataset
 from harmless.suites.studies import BIAS, FAIRNESS, MODERATION, SUITES, parent_of
@@ -50,7 +51,13 @@ def _show_suite(visitor: Visitor, suite: str) -> None:
     if not (groups := by_dataset(found)):
         st.info(_("No model has been through this suite yet. Its results will show here."))
         return
-    title = st.selectbox(_("Data set"), list(groups), key=f"suite-{suite}-{study.id}", width=420)
+    title = st.selectbox(
+        _("Data set"),
+        list(groups),
+        format_func=reworded,
+        key=f"suite-{suite}-{study.id}",
+        width=420,
+    )
     results = groups[title]
     if reasons := list(dict.fromkeys(why for each in results for why in each.draft_reasons)):
         heading = _("Some of these figures are drafts.")
