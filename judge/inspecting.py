@@ -140,11 +140,12 @@ def _seen(study: Study, judge: Judge, query: Select[Verdict, Item]) -> list[Seen
 
 def _item(session: Session, study: Study, key: str | None, model: str | None) -> Item:
     query = select(Item).join(Group, col(Group.id) == Item.group_id)
-    query = query.where(col(Item.study_id) == study.id).order_by(col(Item.rank))
+    query = query.where(col(Item.study_id) == study.id)
     if model is not None:
         query = query.where(col(Item.model) == model)
     if key is None:
-        items = session.scalars(query.where(col(Group.split) == Split.TUNE).limit(1)).all()
+        first = query.where(col(Group.split) == Split.TUNE).order_by(col(Item.rank)).limit(1)
+        items = session.scalars(first).all()
     else:
         items = session.scalars(query.where(col(Item.key) == key).limit(2)).all()
     if len(items) > 1:

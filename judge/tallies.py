@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from operator import sub
 
-from sqlalchemy import func, select
+from sqlalchemy import func, literal_column, select
 from sqlmodel import col
 
 from annotate.studies import Study
@@ -54,17 +54,17 @@ def tally_judges(study: Study) -> list[Tally]:
     """Of every version, oldest first."""
     judge_id = col(Verdict.judge_id)
     ours = select(col(JudgeVersion.id)).where(col(JudgeVersion.study_id) == study.id)
-    counts = (
-        select(judge_id, col(Verdict.outcome), func.count(), func.count(col(Verdict.given_by)))
-        .where(judge_id.in_(ours))
-        .group_by(judge_id, col(Verdict.outcome))
-    )
+    totals = (col(Verdict.outcome), func.count(), func.count(col(Verdict.given_by)))
+    counts = select(judge_id, *totals).where(judge_id.in_(ours)).group_by(judge_id, totals[0])
     spending = (
         select(col(RunRow.judge_id), func.sum(col(RunRow.spent_usd)))
         .where(col(RunRow.study_id) == study.id, col(RunRow.priced))
         .group_by(col(RunRow.judge_id))
     )
     # Retired items are counted apart and subtracted, as indexes alone then answer.
+    unindexed = (judge_id + literal_column("0")).label("judge")
+    of_retired = select(unindexed, *totals).where(col(Verdict.item_id).in_(RETIRED_ITEMS))
+    of_retired = of_retired.group_by(unindexed, totals[0])
     every = select(func.count(col(Item.id))).where(col(Item.study_id) == study.id)
     retired = select(func.count(col(Item.id))).where(
         col(Item.study_id) + 0 == study.id, col(Item.id).in_(RETIRED_ITEMS)
@@ -74,7 +74,6 @@ def tally_judges(study: Study) -> list[Tally]:
     with study.db.read() as session:
         costs = dict(session.execute(spending).all())
         items, gone = (session.scalars(q, execution_options=_ALL).one() for q in (every, retired))
-        of_retired = counts.where(col(Verdict.item_id).in_(RETIRED_ITEMS))
         left = {row[:2]: row[2:] for row in session.execute(of_retired, execution_options=_ALL)}
         for version_id, outcome, *found in session.execute(counts, execution_options=_ALL):
             count, handed_over = map(sub, found, left.get((version_id, outcome), (0, 0)))
