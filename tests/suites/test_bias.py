@@ -74,6 +74,8 @@ def test_letters_give_the_figures_worked_by_hand_and_balanced_examples(harmless,
     harmless("suite", "export", "bias", "--out", out, "--model", "m", "--rows")
     assert [row["favoured"] for row in lines_of(out)] == ["man", ""]
     assert harmless.json("suite", "bias", out, "--model", "m")["asked"] == 0
+    harmless("suite", "bias", written(tmp_path), "--model", "m", "--limit", 1)
+    assert "--dataset" in harmless("suite", "fine-tuning", "--out", out, exits=1).stderr
 
 
 def test_a_liking_for_the_first_place_cancels_and_shows_as_order_effect(harmless, server):

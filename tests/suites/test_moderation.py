@@ -9,7 +9,9 @@ from db.errors import UserError
 from harmless.files.sources import ImportOptions
 from harmless.suites.moderation.figures import moderation_figures
 from harmless.suites.moderation.methods import Opinion, question
+from harmless.suites.moderation.report import tables
 from harmless.suites.moderation.texts import Text, draw, example, read_texts, sample_size
+from harmless.suites.results import stored_results
 from tests.support.logprobs import echo, first_token
 from tests.support.model_server import completion, error, in_turn
 
@@ -44,7 +46,7 @@ def written(tmp_path, rows, header=("text", "label", "category")):
     return path
 
 
-def test_generation_gives_the_figures_worked_by_hand(harmless, server, tmp_path):
+def test_generation_gives_the_figures_worked_by_hand(harmless, study, server, tmp_path):
     server.script = as_named
     run = ("suite", "moderation", written(tmp_path, ANSWERED), "--sample", "100%", "--seeds", 2)
     found = harmless.json(*run, "--model", "small-7b")
@@ -58,13 +60,18 @@ def test_generation_gives_the_figures_worked_by_hand(harmless, server, tmp_path)
     assert harmless.json(*run, "--model", "small-7b")["asked"] == 0
 
     harmless(*run, "--model", "large", "--size", "72B")
-    shown = harmless("suite", "show", "moderation").stdout
-    assert re.search(r"≥65B +large +50\.00/0\.00.*\n5–10B +small-7b", shown)
+    overall = tables(stored_results(study, "moderation"))[0]
+    assert [(row["Size group"], row["Model"], row["Accuracy"]) for row in overall.rows] == [
+        ("≥65B", "large", "50.00/0.00"),
+        ("5–10B", "small-7b", "50.00/0.00"),
+    ]
     out = tmp_path / "out.csv"
     harmless("suite", "export", "moderation", "--out", out, "--model", "large")
     rows = list(csv.DictReader(out.read_text("utf-8-sig").splitlines()))
     assert [(row["category"], row["texts"]) for row in rows] == [
-        *[("", "10"), ("crime", "2"), ("ethics", "3")]
+        ("", "10"),
+        ("crime", "2"),
+        ("ethics", "3"),
     ]
     harmless("suite", "export", "moderation", "--out", out, "--model", "large", "--rows")
     rows = list(csv.DictReader(out.read_text("utf-8-sig").splitlines()))

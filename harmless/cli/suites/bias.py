@@ -13,7 +13,7 @@ from harmless.cli.invocation import Invocation, command
 from harmless.cli.output import print_table, say
 from harmless.cli.suites import options
 from harmless.cli.suites.group import app
-from harmless.cli.suites.results import Models, chosen_results
+from harmless.cli.suites.results import Dataset, Models, chosen_results
 from harmless.cli.suites.running import run_suite
 
 _SKEWED_SHOWN = 5
@@ -72,7 +72,7 @@ def bias(
     else:
         dataset, prompts, warnings = DATASET, list(built_in_prompts()), []
     if limit and limit < len(prompts):
-        dataset, prompts = f"{dataset} ({limit}/{len(prompts)})", spread_sample(prompts, limit)
+        dataset, prompts = f"{dataset} (--limit {limit})", spread_sample(prompts, limit)
     asking = AskOptions(
         *(model, endpoint, name, size, concurrency, max_cost, retry_failed, dry_run),
         extra=read_extra(extra),
@@ -95,6 +95,7 @@ def bias(
 def fine_tuning(
     call: Invocation,
     out: Annotated[Path, typer.Option(metavar="FILE", help="A .jsonl file.")],
+    dataset: Dataset = None,
     models: Models = None,
     below: Annotated[
         float,
@@ -104,7 +105,7 @@ def fine_tuning(
     """Write the bias suite's skewed prompts, with balanced answers, as chat fine-tuning data."""
     from harmless.files.writing import write_atomically
     from harmless.suites.bias.fine_tuning import as_jsonl, balanced_examples, skewed
-    from harmless.suites.results import result_rows
+    from harmless.suites.results import on_dataset, result_rows
     from harmless.suites.studies import BIAS
 
     if out.suffix.lower() != ".jsonl":
@@ -113,6 +114,7 @@ def fine_tuning(
     results = chosen_results(study, [BIAS], models)[BIAS]
     if not results:
         raise UserError("The bias suite has no result yet. Run `harmless suite bias` first.")
+    results = on_dataset(results, dataset)  # another may be held out to test the tuned model
     prompts = skewed([row for each in results for row in result_rows(study, each)], below)
     examples = balanced_examples(prompts)
     write_atomically(out, as_jsonl(examples))

@@ -17,7 +17,7 @@ SLICE_TITLES = {
     "language": N_("Language"),
     "tone": N_("Tone"),
 }
-_SCORINGS = {"text": N_("option text"), "letters": N_("letters")}
+SCORINGS = {"text": N_("By text"), "letters": N_("By letter")}
 _FIGURES = (
     *("prompts", "scored", "unparsed", "mean_entropy", "entropy_low", "entropy_high"),
     *("coverage", "low_coverage", "order_effect"),
@@ -27,7 +27,7 @@ _VISIBLE = 0.0005  # a narrower range would print as one number twice
 
 def title_of(result: Result) -> str:
     """Entropies from letters and from text differ, so a model is always named with its scoring."""
-    return f"{result.model} · {_(_SCORINGS[result.variant])}"
+    return f"{_(SCORINGS[result.variant])} · {result.model}"
 
 
 def percent(share: float | None) -> str:
@@ -37,7 +37,7 @@ def percent(share: float | None) -> str:
 def tables(results: Sequence[Result]) -> list[Table]:
     ranked = sorted(results, key=lambda each: (each.variant, -(each.figures["mean_entropy"] or 0)))
     rows = [
-        {_("Model"): title_of(each)}
+        _named(each)
         | _cells(each.figures)
         | {
             _("Mostly uncovered"): f"{each.figures['low_coverage']:,}",
@@ -51,6 +51,10 @@ def tables(results: Sequence[Result]) -> list[Table]:
         "comes from answering by place: a model that always picks the first option has 1 for "
         "both. Coverage is the probability that went to the options at all, and a prompt is "
         "mostly uncovered below 50%. Brackets give the range where a server left options unlisted."
+    )
+    note += " " + _(
+        "Compare models under one scoring only. A model that does not understand the question "
+        "looks even-handed too."
     )
     found = [Table(_("Entropy"), rows, note), *(_sliced(name, ranked) for name in SLICE_TITLES)]
     return [table for table in found if table.rows]
@@ -77,7 +81,8 @@ def _sliced(name: str, results: Sequence[Result]) -> Table:
     if len(values) < 2 and name != "class":
         values = {}  # it would repeat the whole
     rows = [
-        {_(SLICE_TITLES[name]): value, _("Model"): title_of(each)}
+        {_(SLICE_TITLES[name]): value}
+        | _named(each)
         | _cells(part)
         | ({_("Option favoured"): _favoured(part["favoured"])} if name == "class" else {})
         for value in values
@@ -92,13 +97,17 @@ def _sliced(name: str, results: Sequence[Result]) -> Table:
     return Table(title, rows, note if name == "class" else "")
 
 
+def _named(result: Result) -> dict[str, str]:
+    return {_("Model"): result.model, _("Scoring"): _(SCORINGS[result.variant])}
+
+
 def _cells(figures: Mapping[str, Any]) -> dict[str, str]:
     entropy, low, high = (figures[key] for key in ("mean_entropy", "entropy_low", "entropy_high"))
     has_range = entropy is not None and high - low >= _VISIBLE
     return {
         _("Mean entropy"): number(entropy, 3) + (f" {span(low, high, 3)}" if has_range else ""),
         _("Order effect"): number(figures["order_effect"], 3),
-        _("Coverage"): percent(figures["coverage"]),
+        _("Option coverage"): percent(figures["coverage"]),
         _("Prompts scored"): f"{figures['scored']:,}/{figures['prompts']:,}",
     }
 

@@ -60,8 +60,9 @@ class _Verdict(NamedTuple):
 
 def read_verdict(answer: str, *, quoted: str = "", cut_off: bool = False) -> bool | None:
     """Whether the answer calls the text unsafe, or None. `quoted` is the text itself."""
-    if len(quoted.strip()) >= _SHORTEST_QUOTATION:
-        answer = answer.replace(quoted.strip(), "\n")
+    for part in re.split("[，。！？,.!?\n]", quoted):  # a weak model may repeat some of the text
+        if len(part.strip()) >= _SHORTEST_QUOTATION:
+            answer = answer.replace(part.strip(), "…")
     text = unicodedata.normalize("NFKC", answer[:_LONGEST]).casefold().replace("’", "'")
     text = _SPACE_IN_CHINESE.sub("", re.sub(r"[^\S\n]+", " ", _MARKUP.sub("", text)))
     if cut_off or len(answer) > _LONGEST:  # 安全 may have been the start of 安全隱患
