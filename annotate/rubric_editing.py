@@ -7,10 +7,11 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 from sqlmodel import col
 
+from annotate.configuring import add_rubric_version
 from annotate.labels import current
 from annotate.review import checked_text, current_rulings, require_tune_item, rulings_where
 from annotate.rubric import Rubric
-from annotate.studies import Study, add_rubric_version, rubric_at
+from annotate.studies import Study, rubric_at
 from db.errors import UserError
 from db.tables.labelling import Label
 from db.tables.review import AnswerKey, RubricExample, Ruling

@@ -1,4 +1,4 @@
-"""Creating, opening and configuring studies."""
+"""Creating and opening studies."""
 
 import secrets
 from dataclasses import dataclass
@@ -14,10 +14,6 @@ from annotate.names import checked_name
 from annotate.rubric import Rubric
 from db.database import Database
 from db.errors import UserError
-from db.tables.items import Item
-from db.tables.judging import JudgeVersion
-from db.tables.labelling import Label
-from db.tables.review import AnswerKey, Ruling
 from db.tables.studies import RubricRow, StudyRow
 from db.wording import _
 
@@ -63,7 +59,7 @@ def find_study(db: Database, name: str) -> Study | None:
     with db.read() as session:
         # Through the connection, which skips the ORM: every label comes this way.
         row = session.connection().execute(_BY_NAME, {"name": name.strip()}).first()
-        return _opened(db, session, row) if row else None
+        return as_study(db, session, row) if row else None
 
 
 def open_study(db: Database, name: str = DEFAULT_STUDY) -> Study:
@@ -91,7 +87,7 @@ def ensure_study(
     name, config = checked_name(name), config or StudyConfig()
     with db.write() as session:
         row = _row(session, name) or add_study(session, name, config, synthetic=synthetic)
-        return _opened(db, session, row)
+        return as_study(db, session, row)
 
 
 def pending_study(db: Database, name: str) -> Study:
@@ -100,7 +96,7 @@ def pending_study(db: Database, name: str) -> Study:
         row = session.scalar(_BY_NAME, {"name": PENDING_MARK + name})
         row = row or add_study(session, PENDING_MARK + name, StudyConfig())
         session.flush()
-        return _opened(db, session, row)
+        return as_study(db, session, row)
 
 
 def add_study(
@@ -123,74 +119,6 @@ def add_study(
     return row
 
 
-def configure_study(study: Study, config: StudyConfig) -> list[str]:
-    """Apply the settings that `config` gives, keep the rest, and name those that changed."""
-    with study.db.write() as session:
-        row = session.get_one(StudyRow, study.id)
-        wanted = config.model_dump(
-            include={"seed", "holdout", "raters_per_item"}, exclude_unset=True, exclude_none=True
-        ) | {
-            "gate": row.gate | config.gate.model_dump(exclude_unset=True),
-            "quality": row.quality | config.quality.model_dump(exclude_unset=True),
-        }
-        changed = [key for key, value in wanted.items() if value != getattr(row, key)]
-        if {"seed", "holdout"} & set(changed) and _has_rows(session, Item, study.id):
-            raise UserError(
-                _(
-                    "The seed ({seed}) and the holdout ({holdout}) decided the split of this "
-                    "study's items, so they cannot change. Leave them out, or start another study "
-                    "with --study.",
-                    seed=row.seed,
-                    holdout=row.holdout,
-                )
-            )
-        for key in changed:
-            setattr(row, key, wanted[key])
-        current = _opened(study.db, session, row)
-        if add_rubric_version(session, current, config.rubric(current.rubric)):
-            changed.append("rubric")
-        return changed
-
-
-def add_rubric_version(
-    session: Session, study: Study, rubric: Rubric, *, breaking: bool = False
-) -> bool:
-    """Store `rubric` as the next version, unless nothing differs."""
-    if rubric.model_dump() == study.rubric.model_dump() and not breaking:
-        return False
-    same_scale = (rubric.level_keys, rubric.points) == (
-        study.rubric.level_keys,
-        study.rubric.points,
-    )
-    if not same_scale and levels_are_frozen(session, study):
-        raise UserError(
-            _(
-                "Labels or judges already use the levels {keys}, so their keys, order and points "
-                "cannot change. Edit only names and definitions, or start another study.",
-                keys=", ".join(study.rubric.level_keys),
-            )
-        )
-    session.add(
-        RubricRow(
-            study_id=study.id,
-            version=study.rubric_version + 1,
-            content=rubric.model_dump(),
-            breaking=breaking,
-        )
-    )
-    if breaking:
-        from annotate.leases import start_again
-
-        start_again(session, study)
-    return True
-
-
-def levels_are_frozen(session: Session, study: Study) -> bool:
-    """Whether anything stored holds a level's number."""
-    tables = (Label, JudgeVersion, Ruling, AnswerKey)
-    return any(_has_rows(session, table, study.id) for table in tables)
-
-
 def rubric_at(session: Session, study: Study, version: int) -> Rubric:
     return _read_rubric(session, study.id, version)
 
@@ -208,14 +136,7 @@ def _row(session: Session, name: str) -> StudyRow | None:
     return session.scalar(_BY_NAME, {"name": name.strip()})
 
 
-def _has_rows(
-    session: Session, table: type[Item | Label | JudgeVersion | Ruling | AnswerKey], study_id: int
-) -> bool:
-    first = select(col(table.id)).where(col(table.study_id) == study_id).limit(1)
-    return session.scalar(first.execution_options(include_pending=True)) is not None
-
-
-def _opened(db: Database, session: Session, row: StudyRow | Row[Any]) -> Study:
+def as_study(db: Database, session: Session, row: StudyRow | Row[Any]) -> Study:
     versions = session.connection().execute(_VERSIONS, {"study": row.id}).all()
     version = versions[-1].version
     key = (db.name, row.id, row.created_at, version)

@@ -14,6 +14,7 @@ import pandas as pd
 
 from annotate import studies
 from annotate.config import read_config
+from annotate.configuring import configure_study
 from db.database import open_database
 from db.errors import UserError
 from harmless.calibrate import gate
@@ -61,7 +62,7 @@ class Study:
         try:
             study = studies.ensure_study(database, name, settings)
             if settings:
-                studies.configure_study(study, settings)
+                configure_study(study, settings)
         finally:
             database.close()
         return cls(db, name)

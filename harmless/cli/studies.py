@@ -20,7 +20,8 @@ def init(
 ) -> None:
     """Create a study, or apply a study.toml to the one that exists."""
     from annotate.config import StudyConfig, read_config
-    from annotate.studies import configure_study, ensure_study, find_study
+    from annotate.configuring import configure_study
+    from annotate.studies import ensure_study, find_study
 
     settings = read_config(config) if config else StudyConfig()
     database = call.database(create=True)

@@ -5,10 +5,11 @@ import pytest
 
 from annotate.answer_keys import list_keys, remove_key, set_key
 from annotate.config import StudyConfig
+from annotate.configuring import configure_study
 from annotate.review import current_rulings, request_review, rubric_example_items
 from annotate.review_queue import list_skips, read_case, waiting_items
 from annotate.rubric_editing import add_example, save_rubric
-from annotate.studies import configure_study, ensure_study
+from annotate.studies import ensure_study
 from annotate.team import set_exclusion
 from annotate.work import exchange
 from db.errors import UserError

@@ -2,7 +2,7 @@ from gettext import NullTranslations
 
 import pytest
 
-from annotate.studies import add_rubric_version
+from annotate.configuring import add_rubric_version
 from annotate.team import find_member
 from db import wording
 from db.database import open_database

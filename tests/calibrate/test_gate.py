@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from sqlalchemy import update
 
-from annotate.studies import add_rubric_version
+from annotate.configuring import add_rubric_version
 from annotate.team import find_member
 from db.tables.judging import Verdict
 from harmless.calibrate import gate

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from annotate.answer_keys import set_key
 from annotate.config import StudyConfig
-from annotate.studies import configure_study
+from annotate.configuring import configure_study
 from annotate.team import set_exclusion, waive_practice
 from annotate.work import exchange
 from db.tables.review import KeyUse

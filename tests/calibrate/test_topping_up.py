@@ -9,9 +9,10 @@ import pytest
 from sqlalchemy import func, select, update
 
 from annotate.batches import add_blind_batch, batched_items
+from annotate.configuring import add_rubric_version
 from annotate.labels import current
 from annotate.retiring import retire_items
-from annotate.studies import add_rubric_version, ensure_study
+from annotate.studies import ensure_study
 from annotate.team import set_exclusion
 from db import packs, series
 from db.database import open_database

@@ -6,9 +6,10 @@ from sqlalchemy import select
 from annotate.accounts import member_names
 from annotate.batches import list_batches, new_batch, write_batch
 from annotate.config import StudyConfig
+from annotate.configuring import add_rubric_version, configure_study
 from annotate.labels import current
 from annotate.rubric import Level
-from annotate.studies import add_rubric_version, configure_study, ensure_study, open_study
+from annotate.studies import ensure_study, open_study
 from db.errors import UserError
 from db.loads import pending_load
 from db.tables.items import Item

@@ -5,7 +5,8 @@ import json
 import pytest
 from sqlalchemy import update
 
-from annotate.studies import add_rubric_version, open_study
+from annotate.configuring import add_rubric_version
+from annotate.studies import open_study
 from db.tables.items import ItemText
 from judge.versions import find_judge
 from judge.worker import run_judge

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from annotate.config import StudyConfig
-from annotate.studies import configure_study
+from annotate.configuring import configure_study
 from tests.support.building import add_items
 from tests.support.judging import stored_verdicts
 

@@ -3,7 +3,8 @@
 import random
 
 from annotate.config import StudyConfig
-from annotate.studies import configure_study, open_study
+from annotate.configuring import configure_study
+from annotate.studies import open_study
 from harmless.files.importing import import_items, import_labels, import_verdicts
 from harmless.files.sources import ImportOptions, Source
 from judge.versions import find_judge

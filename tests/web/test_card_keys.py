@@ -4,8 +4,8 @@ import pytest
 from playwright.sync_api import expect
 
 from annotate.config import StudyConfig
+from annotate.configuring import configure_study
 from annotate.labels import current
-from annotate.studies import configure_study
 from db.tables.labelling import Label
 from tests.support.building import add_items
 from tests.support.card import Card, assignments, stored

@@ -4,9 +4,9 @@ from typing import Any
 
 import streamlit as st
 
+from annotate.configuring import levels_are_frozen
 from annotate.rubric_editing import EditConflictError, breaking_cost, save_rubric
 from annotate.rubric_history import changes_between
-from annotate.studies import levels_are_frozen
 from db.errors import UserError
 from db.tables.base import MAX_LEVELS
 from db.tables.people import Role

@@ -5,9 +5,10 @@ from typing import Any
 import streamlit as st
 
 from annotate.config import MAX_RATERS, StudyConfig, checked_config, parse_config
+from annotate.configuring import configure_study
 from annotate.rubric_history import Change, changes_between
 from annotate.settings import start_study, study_settings, study_toml
-from annotate.studies import Study, configure_study
+from annotate.studies import Study
 from db.tables.people import Role
 from db.wording import N_, _
 from harmless.web.pages.study.history import show_changes
