@@ -1,6 +1,7 @@
 """The levels and tags with their definitions. Annotators and judges read the same text."""
 
 import tomllib
+import unicodedata
 from collections.abc import Iterable
 from functools import cache, cached_property
 from importlib.resources import files
@@ -18,8 +19,8 @@ Key = Annotated[str, StringConstraints(pattern=r"^[^\s;,]+$", max_length=64)]
 
 
 def fold(text: str) -> str:
-    """How names are compared: whatever their case and spacing."""
-    return " ".join(text.split()).casefold()
+    """How names are compared: whatever their case, their spacing and how accents are stored."""
+    return " ".join(unicodedata.normalize("NFC", text).split()).casefold()
 
 
 class Entry(BaseModel):

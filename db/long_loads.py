@@ -12,7 +12,7 @@ from sqlalchemy import event
 
 from db.database import Database
 
-_LONGEST_LOG_PAGES = 32_000
+LONGEST_LOG_PAGES = 32_000
 
 
 class LongLoad:
@@ -27,7 +27,7 @@ class LongLoad:
     def after_commit(self) -> None:
         if self._copying and not self._copying.done():
             return
-        if self._copying and self._copying.result() > _LONGEST_LOG_PAGES:
+        if self._copying and self._copying.result() > LONGEST_LOG_PAGES:
             self._copy_log()  # it starts afresh only if a write finds all of it copied
             self._copying = None
         else:

@@ -92,10 +92,12 @@ class CheckedItems:
                 self.groups[key] = PlannedGroup(name or None, "")
         self._new_models |= dict.fromkeys(new.models)
         self._new_categories |= dict.fromkeys(new.categories)
-        for number, response in zip(numbers, new.responses, strict=True):
-            if not response.strip():
-                place = Place(block.file, number, block.is_line)
-                self._tally.count(item_warnings.empty_responses, place)
+        for wording, concerns in (
+            (item_warnings.empty_responses, [not text.strip() for text in new.responses]),
+            (item_warnings.numeric_ids, item_warnings.look_like_floats(new.keys)),
+        ):
+            for number in compress(numbers, concerns):
+                self._tally.count(wording, Place(block.file, number, block.is_line))
         if any("language" in extra for extra in filter(None, new.extras)):
             self._tally.warn(item_warnings.own_language())
         self._tally.added += len(numbers)

@@ -1,8 +1,29 @@
 """What an import of items says about rows that repeat each other or the study."""
 
+import re
+
 from db.wording import _, ngettext
 from harmless.files.item_rows import ItemRow
 from harmless.files.report import Place, brief
+
+_FLOAT = re.compile(r"[0-9]+\.0|[0-9]\.[0-9]+E\+[0-9]+")
+
+
+def look_like_floats(ids: list[str]) -> list[bool]:
+    """As pandas and Excel write numbers. The id 1.0 beside 1.1 is likelier to be meant."""
+    dotted = [each for each in ids if "." in each]
+    return ["." in each for each in ids] if dotted and all(map(_FLOAT.fullmatch, dotted)) else []
+
+
+def numeric_ids(count: int, first: str) -> str:
+    return ngettext(
+        "{n} id looks as if a program took it for a number, like 7.0 or 1.2E+11. It is kept as "
+        "written, so labels must write it so too ({first}).",
+        "{n} ids look as if a program took them for numbers, like 7.0 or 1.2E+11. They are kept as "
+        "written, so labels must write them so too (first: {first}).",
+        count,
+        first=first,
+    )
 
 
 def repeat(item: ItemRow, earlier: Place, has_id: bool) -> str:

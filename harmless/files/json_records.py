@@ -2,6 +2,7 @@
 
 import ast
 import json
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import chain, islice
 from typing import Any, Self
@@ -89,11 +90,23 @@ def _parse_leniently(text: str) -> Any:
                 cause=error.msg,
                 column=error.pos + 1,
             )
+            + _likely_cause(error)
         ) from error
     except RecursionError as error:
         raise RowError(_("Its JSON is nested too deeply. Flatten it.")) from error
     except ValueError as error:
         raise RowError(_("A number in it is too long. Put it in quotation marks.")) from error
+
+
+def _likely_cause(error: json.JSONDecodeError) -> str:
+    found = error.doc[error.pos : error.pos + 3]
+    if found == "```":
+        return " " + _("Delete the lines of backticks that were copied with it.")
+    if found.startswith(("//", "/*", "#")):
+        return " " + _("JSON has no comments. Delete this one.")
+    if re.search(r",\s*[\]}]$", error.doc[max(error.pos - 200, 0) : error.pos + 1]):
+        return " " + _("Delete the comma before the closing bracket.")
+    return ""
 
 
 def parse_list(text: str) -> Any:
@@ -169,6 +182,7 @@ def _document(name: str, lines: Iterator[str]) -> Iterator[object]:
                 cause=error.msg,
                 column=error.colno,
             )
+            + _likely_cause(error)
         ) from error
     except RowError as error:
         raise UserError(f"{name}: {error}") from error

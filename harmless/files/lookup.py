@@ -1,5 +1,6 @@
 """Finding the stored item that a row of labels or verdicts speaks of."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 
@@ -182,6 +183,14 @@ def _chosen(key: str, model: str, ids: Collection[str], models: list[str]) -> st
                 "The model “{model}” has no item with the id “{id}”. Import the item first, or "
                 "correct the row.",
                 model=brief(model),
+                id=brief(key),
+            )
+        )
+    if re.fullmatch(r"[0-9][0-9.]*(E\+[0-9]+)?", key):
+        raise RowError(
+            _(
+                "No item has the id “{id}”. Import the item first, or correct the id. If a program "
+                "took the ids for numbers, and made 7 of 007 or 7.0 of 7, save them as text.",
                 id=brief(key),
             )
         )

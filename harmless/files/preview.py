@@ -1,7 +1,7 @@
 """A first look at a source: its columns, its first rows, and how they would be read."""
 
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 
 from annotate.rubric import Rubric
 from db.text import storable
@@ -20,6 +20,7 @@ _CELL_LENGTH = 300
 class Preview:
     columns: list[str]
     rows: list[list[str]]
+    shows_encoding: bool  # the rows are the first that another encoding would read otherwise
     sources: dict[str, str]  # the column that each field would be read from
     encoding: str | None
     sheets: list[str]
@@ -30,15 +31,17 @@ def preview(kind: Kind, source: Source, options: ImportOptions, rubric: Rubric) 
     with open_table(source, options, wanted) as raw:
         table = reshaped(source.name, raw, wanted)
         records = (cells for _number, cells in table.records if not isinstance(cells, str))
-        rows = [
-            [
-                storable(as_text(cells.get(column), checked=False)[:_CELL_LENGTH])
-                for column in table.columns
-            ]
-            for cells in islice(records, PREVIEW_ROWS)
-        ]
+        texts = (
+            [as_text(row.get(name), checked=False) for name in table.columns] for row in records
+        )
+        first, affected = list(islice(texts, PREVIEW_ROWS)), []
+        if table.encoding and not table.encoding.startswith("utf"):
+            beyond_ascii = (row for row in chain(first, texts) if not "".join(row).isascii())
+            affected = list(islice(beyond_ascii, PREVIEW_ROWS))
+    rows = [[storable(text[:_CELL_LENGTH]) for text in row] for row in affected or first]
     sources = Layout.of(source.name, table.columns, wanted).sources
-    return Preview(list(map(storable, table.columns)), rows, sources, table.encoding, table.sheets)
+    columns = list(map(storable, table.columns))
+    return Preview(columns, rows, bool(affected), sources, table.encoding, table.sheets)
 
 
 def own_columns(kind: Kind, source: Source, options: ImportOptions) -> list[str]:

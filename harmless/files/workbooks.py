@@ -26,6 +26,8 @@ from harmless.files.tables import (
 )
 
 MAX_CELLS = 50_000_000  # of a sheet's used rectangle, which the reader holds whole
+MAX_FILLED_CELLS = 4_000_000  # of all sheets; each takes about 160 bytes
+_SHORTEST_CELL = len("<c><v>1</v></c>")
 _EXACT_DIGITS = 15
 _DIMENSION = re.compile(rb'dimension ref="[A-Z0-9]+:([A-Z]{1,3})([0-9]{1,7})"')
 
@@ -78,8 +80,17 @@ def _check_size(file: str, data: bytes) -> None:
                     limit=MAX_UNPACKED_BYTES // 2**20,
                 )
             )
-        for name in (name for name in archive.namelist() if name.startswith("xl/worksheets/")):
-            with archive.open(name) as part:
+        sheets = [each for each in archive.infolist() if each.filename.startswith("xl/worksheets/")]
+        if _has_too_many_cells(archive, sheets):
+            raise UserError(
+                _(
+                    "{file} has more than {limit} filled cells. Save it as CSV UTF-8.",
+                    file=file,
+                    limit=f"{MAX_FILLED_CELLS:,}",
+                )
+            )
+        for sheet in sheets:
+            with archive.open(sheet) as part:
                 found = _DIMENSION.search(part.read(4096))
             if found and _column_number(found[1]) * int(found[2]) > MAX_CELLS:
                 raise UserError(
@@ -90,6 +101,17 @@ def _check_size(file: str, data: bytes) -> None:
                         cell=(found[1] + found[2]).decode(),
                     )
                 )
+
+
+def _has_too_many_cells(archive: zipfile.ZipFile, sheets: list[zipfile.ZipInfo]) -> bool:
+    if sum(sheet.file_size for sheet in sheets) <= MAX_FILLED_CELLS * _SHORTEST_CELL:
+        return False
+    filled = 0
+    for sheet in sheets:
+        with archive.open(sheet) as part:
+            while filled <= MAX_FILLED_CELLS and (xml := part.read(2**20)):
+                filled += xml.count(b"</c>") + xml.count(b":c>")  # an empty one has no end tag
+    return filled > MAX_FILLED_CELLS
 
 
 def _column_number(letters: bytes) -> int:

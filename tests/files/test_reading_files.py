@@ -4,6 +4,7 @@ import io
 import json
 import zipfile
 from contextlib import suppress
+from unittest import mock
 
 import pytest
 import xlsxwriter
@@ -11,7 +12,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from db.errors import UserError
+from harmless.files.fields import ITEMS
 from harmless.files.importing import ImportOptions, Source, import_first_items
+from harmless.files.json_window import Window
+from harmless.files.preview import preview
 from harmless.files.report import BadRowsError
 from harmless.files.writing import xlsx_bytes
 from tests.files.steps import add_file, exported, warned
@@ -83,6 +87,8 @@ def test_one_row_beyond_ascii_decides_a_guess_which_is_named(study, codec, name,
     assert stored(study)[-1][2] == text
     assert warned(result, name)
     assert warned(result, "Line 302")
+    source = Source.from_bytes("a.csv", f"{ENGLISH}x,y,{text}\n".encode(codec))
+    assert preview(ITEMS, source, ImportOptions(), study.rubric).rows == [["x", "y", text]]
 
 
 @pytest.mark.parametrize(
@@ -171,6 +177,27 @@ def test_a_wrong_encoding_option_is_explained(study, encoding, message):
         add_file(study, "items", "a.csv", CLEAN, encoding=encoding)
 
 
+@given(
+    st.lists(
+        st.dictionaries(st.text("a]"), st.lists(st.integers()) | st.text('",]\n'), max_size=2)
+    ),
+    st.sampled_from([None, 0, 1]),
+    st.integers(0, 500),
+)
+def test_a_list_read_through_a_window_is_read_and_refused_as_a_whole_one(records, indent, cut):
+    def outcome(read):
+        try:
+            return read()
+        except json.JSONDecodeError as error:
+            return window.lines_passed + error.lineno, error.colno
+
+    text = json.dumps(records, indent=indent)[: cut + 2]
+    window = Window(io.StringIO(text), json.JSONDecoder())
+    whole = outcome(lambda: json.loads(text))
+    with mock.patch("harmless.files.json_window.WINDOW_LENGTH", 1):
+        assert outcome(lambda: list(window.values())) == whole
+
+
 def test_a_sheet_is_asked_for_where_several_could_be_meant(study):
     book = xlsx_bytes({"March": (COLUMNS, ROWS[:1]), "四月": (COLUMNS, ROWS[1:])})
     for sheet in (None, "May"):
@@ -196,6 +223,9 @@ def test_a_workbook_that_would_fill_the_memory_is_refused(study, monkeypatch):
     stray = workbook(lambda sheet: (sheet.write(0, 0, "id"), sheet.write("XFD1048576", "x")))
     with pytest.raises(UserError, match="XFD1048576"):
         add_file(study, "items", "a.xlsx", stray)
+    monkeypatch.setattr("harmless.files.workbooks.MAX_FILLED_CELLS", 11)
+    with pytest.raises(UserError, match="more than 11 filled cells"):
+        add_file(study, "items", "a.xlsx", xlsx_bytes({"Data": (COLUMNS, ROWS)}))
     with zipfile.ZipFile(io.BytesIO(stray)) as archive:
         size = sum(entry.file_size for entry in archive.infolist())
     monkeypatch.setattr("harmless.files.workbooks.MAX_UNPACKED_BYTES", size - 1)

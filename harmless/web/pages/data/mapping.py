@@ -77,6 +77,8 @@ def choose_reading(kind: Kind, source: Source, key: str, rubric: Rubric) -> Impo
         if isinstance(seen, UserError):
             st.error(plain(str(seen)))
             return None
+        if seen.shows_encoding:
+            st.caption(_("These are the first rows that the encoding affects. Check their text."))
         st.dataframe(
             pd.DataFrame(seen.rows, columns=range(len(seen.columns))).rename(columns=str),
             hide_index=True,
