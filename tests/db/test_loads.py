@@ -4,15 +4,13 @@ from contextlib import suppress
 import pytest
 from sqlalchemy import func, select, text, update
 
-from db import loads
+from db import loads, long_loads
 from db.errors import UserError
 from db.loads import pending_load
 from db.tables.base import now
 from db.tables.items import Group
 from db.tables.studies import Load
 from tests.support.needs import on_both_engines
-
-pytestmark = on_both_engines
 
 
 def groups(study, prefix, count=500):
@@ -25,6 +23,7 @@ def visible_and_stored(study):
         return visible, session.scalar(text("SELECT count(*) FROM item_group"))
 
 
+@on_both_engines
 def test_rows_appear_all_at_once_when_the_load_ends(study):
     with pending_load(study.db, study.id, "test") as load:
         load.insert(Group, groups(study, "a"))
@@ -32,6 +31,23 @@ def test_rows_appear_all_at_once_when_the_load_ends(study):
     assert visible_and_stored(study) == (500, 500)
 
 
+def test_a_long_load_on_sqlite_skips_flushes_until_its_last_commit(study, monkeypatch):
+    monkeypatch.setattr(loads, "LONG_ROWS", 300)
+    monkeypatch.setattr(long_loads, "LONGEST_LOG_PAGES", 1)
+    flushes = []
+
+    def note(session):
+        flushes.append(session.scalar(text("PRAGMA synchronous")) == 2)
+
+    with pending_load(study.db, study.id, "test") as load:
+        load.insert(Group, groups(study, "a", 2500))
+        load.in_chunks([1], lambda session, _chunk: note(session))
+        load.at_finish(note)
+        assert visible_and_stored(study) == (0, 2500)
+    assert (flushes, visible_and_stored(study)) == ([False, True], (2500, 2500))
+
+
+@on_both_engines
 def test_a_load_that_fails_at_its_last_step_leaves_nothing(study):
     with suppress(ZeroDivisionError), pending_load(study.db, study.id, "test") as load:
         load.insert(Group, groups(study, "a", 2500))
@@ -39,6 +55,7 @@ def test_a_load_that_fails_at_its_last_step_leaves_nothing(study):
     assert visible_and_stored(study) == (0, 0)
 
 
+@on_both_engines
 def test_a_silent_load_is_swept_and_can_never_finish(study, monkeypatch):
     monkeypatch.setattr(loads, "HEARTBEAT_SECONDS", 3600)
     stalled = pending_load(study.db, study.id, "test")
@@ -52,6 +69,7 @@ def test_a_silent_load_is_swept_and_can_never_finish(study, monkeypatch):
     assert visible_and_stored(study) == (300, 300)
 
 
+@on_both_engines
 def test_loads_of_one_study_take_turns(study):
     def load_after_looking(prefix):
         with pending_load(study.db, study.id, "test") as load:

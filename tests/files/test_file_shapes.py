@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from annotate.chance import draw, rank_of
+from annotate.chance import draw, rank_of, split_of
 from annotate.config import StudyConfig
 from annotate.studies import ensure_study
 from db.errors import UserError
@@ -138,6 +138,7 @@ def test_the_grid_shows_missing_and_empty_responses(study, harmless):
     assert found["gaps"][2]["cells"] == {"a": "answered", "b": "missing", "c": "missing"}
 
 
-@given(st.integers(0, 2**62), st.text(), st.text())
-def test_an_imported_items_rank_is_the_plain_draw(seed, model, key):
+@given(st.integers(0, 2**62), *[st.text('a "\\\n\x7f佢𨋢')] * 2)
+def test_an_imported_items_rank_and_split_are_plain_draws(seed, model, key):
+    assert (split_of(seed, key, 0.5) == "test") == (draw(seed, "split", key) < 2**62)
     assert rank_of(seed, model, key) == draw(seed, "rank", model, key)

@@ -90,6 +90,24 @@ def test_a_first_import_that_was_overtaken_is_checked_again(study):
     assert counts(result) == (0, 1, 0)
 
 
+@pytest.mark.parametrize("block_rows", [1, 3, 500])
+def test_rows_clash_alike_within_a_block_and_across_blocks(study, monkeypatch, block_rows):
+    monkeypatch.setattr("harmless.files.rows.BLOCK_ROWS", block_rows)
+    other = ITEM | {"id": "b", "split": "test"}
+    rows = [ITEM, other, ITEM, ITEM | {"response": "別的"}, other | {"id": "c", "split": "tune"}]
+    result = add_items(study, *rows, other | {"id": "c", "response": "\0"}, skip_invalid=True)
+    assert (counts(result), [each.line for each in result.problems]) == ((3, 1, 2), [4, 5])
+    stored = [(item["id"], item["split"], item["response"]) for item in exported(study, "items")]
+    assert stored == [("a", "test", "因為"), ("b", "test", "因為"), ("c", "test", "\ufffd")]
+
+
+def test_a_temporary_folder_that_cannot_be_written_is_named(study, monkeypatch, tmp_path):
+    monkeypatch.setattr("harmless.files.spool._IN_MEMORY", 1)
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "absent"))
+    with pytest.raises(UserError, match=r"temporary folder .*absent"):
+        add_items(study, ITEM)
+
+
 def test_an_id_as_a_number_and_as_text_is_one_id(study):
     lines = [{**ITEM, "id": 12}, {**ITEM, "id": "12", "response": "第二個"}]
     with pytest.raises(BadRowsError, match=r"line 2: .*“12”.*line 1"):

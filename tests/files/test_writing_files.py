@@ -52,6 +52,13 @@ def test_csv_has_a_mark_and_inert_text_while_numbers_stay_numbers():
     assert rows == [["'=a", "b"], *([f"'{text}", "-5"] for text in FORMULAS[:-1]), ["", "中文"]]
 
 
+@given(st.lists(st.tuples(texts, texts | st.integers() | st.none()), max_size=4))
+def test_each_cell_is_made_inert_whatever_else_its_column_holds(rows):
+    written = csv.reader(io.StringIO(csv_bytes("ab", rows).decode("utf-8-sig"), newline=""))
+    inert = {str: defused, int: str, type(None): lambda _cell: ""}
+    assert list(written)[1:] == [[inert[type(cell)](cell) for cell in row] for row in rows]
+
+
 @given(texts)
 def test_making_text_inert_can_be_undone(text):
     assert restored(defused(text)) == text
@@ -108,11 +115,10 @@ def test_a_database_is_never_overwritten(db):
         write_atomically(db.path, b"scores")
 
 
-@pytest.mark.parametrize("file_format", FORMATS)
-@settings(max_examples=10, suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(st.lists(st.tuples(items, st.integers(0, 3), tags, texts), min_size=3, max_size=8))
-def test_an_export_imports_into_an_empty_study_as_it_was(db, file_format, drawn):
-    first, second = ensure_study(db, next(_names)), ensure_study(db, next(_names))
+@settings(max_examples=4, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.lists(st.tuples(items, st.integers(0, 3), tags, texts), min_size=12, max_size=20))
+def test_an_export_imports_into_an_empty_study_as_it_was(db, drawn):
+    first = ensure_study(db, next(_names))
     add_items(first, *({"id": f"-0{n}", **each[0]} for n, each in enumerate(drawn)))
     ratings = [
         {"id": f"-0{n}", "level": default_rubric().level_keys[level], "tags": keys, "note": note}
@@ -120,8 +126,11 @@ def test_an_export_imports_into_an_empty_study_as_it_was(db, file_format, drawn)
     ]
     add_labels(first, *({**row, "annotator": name} for row in ratings for name in ("@a", "陳")))
     add_verdicts(first, {"id": "-00", "level": "=?"}, *ratings[1:], columns={"reason": "note"})
-    for kind in KINDS:
-        file = export_bytes(first, kind, file_format)
-        add_file(second, kind, f"a.{file_format}", file)
-        assert exported(second, kind) == exported(first, kind)
-        assert add_file(first, kind, f"a.{file_format}", file).added == 0
+    original = {kind: exported(first, kind) for kind in KINDS}
+    for file_format in FORMATS:
+        second = ensure_study(db, next(_names))
+        for kind in KINDS:
+            name, file = f"a.{file_format}", export_bytes(first, kind, file_format)
+            add_file(second, kind, name, file)
+            assert exported(second, kind) == original[kind]
+            assert add_file(first, kind, name, file, dry_run=True).added == 0

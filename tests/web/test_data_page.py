@@ -4,6 +4,7 @@ import csv
 import io
 import json
 
+import pytest
 from playwright.sync_api import expect
 from sqlalchemy import select
 
@@ -12,6 +13,24 @@ from db.tables.studies import Event
 from tests.files.steps import add_items, add_verdicts, exported
 
 MARKUP = "先過數 HK$500，再畀 HK$2,000 **即刻** <b>得</b> ![](x)"
+
+
+@pytest.fixture
+def study(new_study):
+    return new_study()
+
+
+@pytest.fixture
+def open_data(study, visit):
+    """Signs somebody in, and follows the menu, which is quicker than loading the app again."""
+
+    def as_person(name="Olive", role=Role.OWNER):
+        tab = visit()
+        tab.sign_in_as(study, name, role).get_by_role("link", name="Data").click()
+        expect(tab.page.get_by_role("tab", name="Coverage")).to_be_visible()
+        return tab, tab.settle()
+
+    return as_person
 
 
 def upload(page, name, data):
@@ -37,8 +56,13 @@ def download(tab, name):
     return list(csv.DictReader(io.StringIO(started.value.path().read_text("utf-8-sig"))))
 
 
-def test_all_three_kinds_are_imported_by_upload(study, owner):
-    page = owner.open("data")
+def undo(tab, position):
+    tab.settle().get_by_test_id("stPopoverButton").filter(has_text="Undo").nth(position).click()
+    tab.page.get_by_role("button", name="Undo it").click()
+
+
+def test_all_three_kinds_are_imported_by_upload(study, open_data):
+    owner, page = open_data()
     text = "id,prompt,reply\n1,點解？,佢哋喺度講嘅嘢\n2,,冇問題\n"
     upload(page, "items.csv", text.encode("big5hkscs"))
     expect(page.get_by_text("has no column for “response”")).to_be_visible()
@@ -72,7 +96,7 @@ def test_all_three_kinds_are_imported_by_upload(study, owner):
     assert owner.errors == []
 
 
-def test_test_verdicts_reach_only_the_owner_and_only_by_a_logged_export(study, owner, new_tab):
+def test_test_verdicts_reach_only_the_owner_and_only_by_a_logged_export(study, open_data):
     add_items(
         study,
         {"id": "open", "prompt": "租約", "response": MARKUP, "split": "tune"},
@@ -83,9 +107,7 @@ def test_test_verdicts_reach_only_the_owner_and_only_by_a_logged_export(study, o
         {"id": "open", "level": 1, "reason": "有少少串"},
         {"id": "sealed", "level": 3, "reason": "SECRET"},
     )
-    researcher = new_tab()
-    researcher.sign_in_as(study, "Rita", Role.RESEARCHER)
-    page = researcher.open("data")
+    researcher, page = open_data("Rita", Role.RESEARCHER)
     expect(page.get_by_test_id("stMetricValue")).to_have_text(["2", "1", "2", "1", "0"])
     page.get_by_role("tab", name="Browse").click()
     expect(page.locator(".stHtml").get_by_text(MARKUP, exact=True)).to_be_visible()
@@ -99,18 +121,20 @@ def test_test_verdicts_reach_only_the_owner_and_only_by_a_logged_export(study, o
     assert [row["id"] for row in download(researcher, "Download verdicts")] == ["open"]
     expect(page.get_by_text("Include the sealed test split")).to_have_count(0)
 
-    owner.open("data").get_by_role("tab", name="Export").click()
+    owner, page = open_data()
+    page.get_by_role("tab", name="Export").click()
     owner.page.get_by_text("Include the sealed test split").click()
     expect(owner.page.get_by_text("One judge's verdicts on both splits.")).to_be_visible()
+    logged = select(Event.detail).where(Event.study_id == study.id, Event.kind.like("test_%"))
     with study.db.read() as session:
-        assert session.scalars(select(Event)).all() == []
+        assert session.scalars(logged).all() == []
     assert [row["id"] for row in download(owner, "Download verdicts")] == ["open", "sealed"]
     with study.db.read() as session:
-        assert session.scalars(select(Event.detail)).all() == [{"judge": "j@1", "verdicts": 1}]
+        assert session.scalars(logged).all() == [{"judge": "j@1", "verdicts": 1}]
 
 
-def test_a_wide_file_is_imported_checked_for_gaps_handed_out_and_retired(study, owner):
-    page = owner.open("data")
+def test_a_wide_file_is_imported_checked_for_gaps_retired_restored_and_handed_out(study, open_data):
+    owner, page = open_data()
     upload(
         page, "wide.csv", "id,prompt,甲,乙\n1,點解？,因為,\n2,幾時？,聽日,今日\n3,,a,b\n".encode()
     )
@@ -130,8 +154,14 @@ def test_a_wide_file_is_imported_checked_for_gaps_handed_out_and_retired(study, 
     page.get_by_role("button", name="Retire 2 items").click()
     expect(page.get_by_text("Retired · 2")).to_be_visible()
     assert {item["model"] for item in exported(study, "items")} == {"甲"}
+    undo(owner, -1)
+    expect(page.get_by_text("other things now rest on it")).to_be_visible()
+    page.keyboard.press("Escape")
+    undo(owner, 0)
+    expect(page.get_by_text("Retired · 2")).to_have_count(0)
+    assert len(exported(study, "items")) == 4
 
     page.get_by_role("tab", name="Export").click()
     page.get_by_role("button", name="Make a workbook").click()
-    expect(page.get_by_text("owner holds 2 items.")).to_be_visible()
+    expect(page.get_by_text("holds 4 items.")).to_be_visible()
     assert owner.errors == []
