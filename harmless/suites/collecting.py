@@ -12,8 +12,7 @@ from db.text import storable
 from db.wording import _, ngettext
 from harmless.files.fields import ITEMS, Wanted, spelling
 from harmless.files.importing import import_items
-from harmless.files.item_rows import read_turns
-from harmless.files.item_rows import derived_id, digest
+from harmless.files.item_rows import derived_id, digest, read_turns
 from harmless.files.json_records import parse_list
 from harmless.files.reading import open_table
 from harmless.files.report import ImportResult, Place, RowError, Tally, brief
