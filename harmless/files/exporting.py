@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -20,9 +21,10 @@ from db.tables.judging import Verdict
 from db.tables.labelling import BatchKind, Label, Purpose
 from db.tables.people import Member
 from db.tables.studies import Event
+from db.visibility import in_use, is_finished
 from db.wording import ngettext
 from harmless.files.item_rows import last_prompt
-from harmless.files.label_rows import LabelStatus
+from harmless.files.label_status import LabelStatus
 from harmless.files.retired_marks import RetiredMarks
 from harmless.files.writing import Sheet, format_of, replacing, write_table
 from judge.versions import Judge, find_judge, list_judges
@@ -128,9 +130,14 @@ def _items(session: Session, study: Study, marks: RetiredMarks) -> Rows:
         .join(Group, col(Group.id) == Item.group_id)
         .join(ItemText, col(ItemText.item_id) == Item.id)
         .where(col(Item.study_id) + 0 == study.id)  # + 0: scan in id order, and sort no text
+        .where(is_finished(Item))
         .order_by(col(Item.id))
     )
-    found = session.execute(query.execution_options(**_STREAMED, include_retired=marks.history))
+    if marks.retired and not marks.history:
+        query = query.where(in_use(col(Item.id)))
+    # Through the connection, as the ORM would add a fifth to the export's time.
+    parts = session.connection().execute(query.execution_options(**_STREAMED)).partitions()
+    found = chain.from_iterable(parts)
     for key, model, category, group, split, turns, response, reference, extra, item_id in found:
         context = from_json(turns.encode(), cache_mode="keys")  # much quicker than its own type
         row: dict[str, object] = {

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from operator import itemgetter
 
 from harmless.files.tables import PROBLEM_COLUMNS
 
@@ -23,7 +24,7 @@ def defused(text: str) -> str:
 def may_be_live(texts: Iterable[str]) -> bool:
     """A quick look at many texts, none of them empty."""
     return any(
-        first.isspace() or first in "'=+-@＝＋－＠#" for first in {text[0] for text in texts}
+        first.isspace() or first in "'=+-@＝＋－＠#" for first in set(map(itemgetter(0), texts))
     )
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
-from enum import StrEnum
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -14,21 +13,10 @@ from db.tables.labelling import BatchKind, Purpose
 from db.wording import _, ngettext
 from harmless.files.fields import spelling
 from harmless.files.handouts import Handout
+from harmless.files.label_status import LabelStatus
 from harmless.files.ratings import Ratings
 from harmless.files.report import Place, RowError, Tally, brief
 from harmless.files.rows import Row
-
-
-class LabelStatus(StrEnum):
-    """The `label_status` column of an export with history."""
-
-    CURRENT = "current"
-    CORRECTED = "corrected"
-    PRACTICE = "practice"
-    GOLD = "gold"
-    OLD_RUBRIC = "old_rubric"
-    EXCLUDED = "excluded"
-    RETIRED = "retired"
 
 
 class LabelRow(NamedTuple):

@@ -29,6 +29,7 @@ XLSX_ROWS = 1_048_576
 XLSX_COLUMNS = 16_384
 PART_ROWS = 500
 CUT_MARK = "…[cut]"
+_BY_NAME = (dict, Mapping)  # the first is much quicker to test for
 _CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _to_json = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=str).encode
 
@@ -146,7 +147,7 @@ def _refuse_database(path: Path) -> None:
 
 def _in_order(columns: Sequence[str], rows: Iterable[Cells]) -> Iterator[Sequence[object]]:
     for row in rows:
-        yield list(map(row.get, columns)) if isinstance(row, dict | Mapping) else row
+        yield list(map(row.get, columns)) if isinstance(row, _BY_NAME) else row
 
 
 def _flat(value: object) -> str | int | float:
@@ -180,15 +181,14 @@ def _csv_cell(value: object) -> object:
 def _write_delimited(
     stream: BinaryIO, columns: Sequence[str], rows: Iterable[Cells], *, separator: str
 ) -> None:
-    text = io.TextIOWrapper(stream, "utf-8-sig", newline="")
-    try:
-        writer = csv.writer(text, delimiter=separator)
-        writer.writerow(map(defused, columns))
-        for part in in_parts(_in_order(columns, rows), PART_ROWS):
-            cells = map(_csv_column, zip_longest(*part))
-            writer.writerows(zip(*cells, strict=True))
-    finally:
-        text.detach()
+    def lines(cells: Iterable[Iterable[object]]) -> str:
+        text = io.StringIO(newline="")
+        csv.writer(text, delimiter=separator).writerows(cells)
+        return text.getvalue()
+
+    stream.write(lines([map(defused, columns)]).encode("utf-8-sig"))
+    for part in in_parts(_in_order(columns, rows), PART_ROWS):
+        stream.write(lines(zip(*map(_csv_column, zip_longest(*part)), strict=True)).encode())
 
 
 def _write_parquet(
@@ -212,7 +212,7 @@ def _write_json(
     before = opening = "[\n" if as_list else ""
     for part in in_parts(rows, PART_ROWS):
         records = [
-            row if isinstance(row, dict | Mapping) else dict(zip(columns, row, strict=True))
+            row if isinstance(row, _BY_NAME) else dict(zip(columns, row, strict=True))
             for row in part
         ]
         text = before + between.join(map(_to_json, records))
