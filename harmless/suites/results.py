@@ -11,9 +11,10 @@ from sqlmodel import col
 from annotate.studies import Study
 from db.errors import UserError
 from db.tables.base import now
+from db.tables.judging import Outcome
 from db.tables.models import ModelRow
 from db.tables.suites import SuiteResult
-from db.wording import _
+from db.wording import _, ngettext
 from harmless.suites.sizes import size_in_name
 from harmless.suites.studies import find_suite_study, parent_of
 from harmless.version import VERSION
@@ -141,4 +142,16 @@ def _sizes(home: Study) -> dict[str, str]:
 def _result(row: SuiteResult, suite: str, sizes: dict[str, str]) -> Result:
     size = sizes.get(row.model) or size_in_name(row.model)
     described = (row.variant, row.dataset, row.digest, row.figures, row.provenance)
-    return Result(row.id, suite, row.model, size, *described)
+    return Result(row.id, suite, row.model, size, *described, _unfinished(row))
+
+
+def _unfinished(row: SuiteResult) -> list[str]:
+    """A server's passing fault says nothing of the model, so figures that hold one are drafts."""
+    errors = row.figures.get("failed", {}).get(Outcome.ERROR, 0)
+    reason = ngettext(
+        "{model}: {n} answer ended in an error. Run the suite again.",
+        "{model}: {n} answers ended in an error. Run the suite again.",
+        errors,
+        model=row.model,
+    )
+    return [reason] if errors else []

@@ -46,6 +46,16 @@ def written(tmp_path, rows, header=("text", "label", "category")):
     return path
 
 
+def test_a_result_is_a_draft_until_its_errors_are_asked_again(harmless, server, tmp_path):
+    server.script = lambda asked: error(400) if "s2 " in asked.response else as_named(asked)
+    run = ("suite", "moderation", written(tmp_path, ANSWERED), "--sample", "100%", "--model", "m")
+    first = harmless.json(*run)
+    assert (first["status"], first["failed"]["error"]) == ("draft", 1)
+    server.script = as_named
+    second = harmless.json(*run)
+    assert (second["status"], second["asked"], second["accuracy"]["mean"]) == ("final", 1, 50)
+
+
 def test_generation_gives_the_figures_worked_by_hand(harmless, study, server, tmp_path):
     server.script = as_named
     run = ("suite", "moderation", written(tmp_path, ANSWERED), "--sample", "100%", "--seeds", 2)
