@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, func, select, table
 
 from db import schema
-from db.copying import copy_all, tables_of
+from db.copying import copy_all, table_names
 from db.database import Database, locate
 from db.errors import UserError
 from db.faults import DAMAGED, explained, storage_error
@@ -70,8 +70,8 @@ def write_copy(database: Database, path: Path, shown_as: str) -> tuple[str, dict
 
 def count_rows(connection: Connection) -> dict[str, int]:
     return {
-        table.name: connection.scalar(select(func.count()).select_from(table)) or 0
-        for table in tables_of(connection)
+        name: connection.scalar(select(func.count()).select_from(table(name))) or 0
+        for name in table_names(connection)
     }
 
 

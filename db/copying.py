@@ -7,9 +7,10 @@ form in which SQLite stores them, and JSON as its text, so that nothing is conve
 import hashlib
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from functools import reduce
 from typing import Any, NamedTuple
 
-from sqlalchemy import JSON, Boolean, Column, Connection, DateTime, MetaData, Table, text
+from sqlalchemy import JSON, Boolean, Column, Connection, DateTime, MetaData, Table, inspect, text
 
 from db import engines, schema
 from db.errors import StorageError
@@ -44,8 +45,8 @@ def copy_all(source: Connection, target: Connection, revision: str) -> dict[str,
         continue_sequences(target, tables)
         target.exec_driver_sql(f"ANALYZE {', '.join(_quoted(target, each) for each in tables)}")
     # A table that the migrations do not build would otherwise be left behind unnoticed.
-    differing = {each.name for each in tables_of(source)} ^ set(written)
-    differing |= {name for name, found in fingerprints(target).items() if found != written[name]}
+    differing = set(table_names(source)) ^ set(written)
+    differing |= {each.name for each in tables if _fingerprint(target, each) != written[each.name]}
     differing |= {each.name for each in lagging_sequences(target, tables)}
     if differing:
         raise StorageError(
@@ -65,13 +66,8 @@ def tables_of(connection: Connection) -> list[Table]:
     return [table for table in found.sorted_tables if table.name != schema.VERSION_TABLE]
 
 
-def fingerprints(connection: Connection) -> dict[str, Fingerprint]:
-    found = {}
-    for table in tables_of(connection):
-        found[table.name] = Fingerprint()
-        for rows in _read(connection, table):
-            found[table.name] = found[table.name].plus(rows)
-    return found
+def table_names(connection: Connection) -> list[str]:
+    return [name for name in inspect(connection).get_table_names() if name != schema.VERSION_TABLE]
 
 
 def lagging_sequences(connection: Connection, tables: Sequence[Table]) -> list[Table]:
@@ -103,6 +99,10 @@ def _copy_table(source: Connection, target: Connection, table: Table) -> Fingerp
                 for row in rows:
                     copy.write_row(row)
     return fingerprint
+
+
+def _fingerprint(connection: Connection, table: Table) -> Fingerprint:
+    return reduce(Fingerprint.plus, _read(connection, table), Fingerprint())
 
 
 def _read(connection: Connection, table: Table) -> Iterator[Rows]:

@@ -1,13 +1,18 @@
 """Whether a database's own structure is sound."""
 
-from sqlalchemy import JSON, Connection, Table, func, select, text
+from sqlalchemy import Connection, Table, column, func, select, table, text
 
 from db import engines
 from db.copying import tables_of
 from db.wording import _
 
-_MOST_LISTED = 5
-_UNCHECKED_BY_POSTGRESQL = text(
+_DAMAGED_PAGES = text("PRAGMA integrity_check(5)")
+_WITH_ORPHANS = text('SELECT DISTINCT "table" FROM pragma_foreign_key_check')
+_JSON_COLUMNS = text(
+    "SELECT t.name, c.name FROM sqlite_master t, pragma_table_info(t.name) c "
+    "WHERE t.type = 'table' AND c.type = 'JSON'"
+)
+_NOT_IN_FORCE = text(
     "SELECT conname FROM pg_constraint WHERE NOT convalidated "
     "AND connamespace = current_schema()::regnamespace "
     "UNION ALL SELECT relname FROM pg_index JOIN pg_class ON pg_class.oid = indexrelid "
@@ -18,24 +23,30 @@ _UNCHECKED_BY_POSTGRESQL = text(
 def damage(connection: Connection) -> list[str]:
     """What is wrong, in words that quote no value. It reads the whole database."""
     if engines.is_sqlite(connection):
-        found = list(connection.scalars(text(f"PRAGMA integrity_check({_MOST_LISTED})")))
-        if found != ["ok"]:
-            return [" ".join(each.split())[:200] for each in found]
+        pages = list(connection.scalars(_DAMAGED_PAGES))
+        if pages != ["ok"]:
+            return [" ".join(each.split())[:200] for each in pages]
+        with_orphans = list(connection.scalars(_WITH_ORPHANS))
+        found = [
+            _("rows of {table} cannot be read", table=name)
+            for name, field in connection.execute(_JSON_COLUMNS).all()
+            if _has_broken_json(connection, name, field)
+        ]
     else:
-        found = list(connection.scalars(_UNCHECKED_BY_POSTGRESQL))
-        if found:
-            return [_("the rule or index {name} is not in force", name=each) for each in found]
-    problems = []
-    for table in tables_of(connection):
-        if _has_orphans(connection, table):
-            problems.append(_("rows of {table} refer to rows that are gone", table=table.name))
-        if engines.is_sqlite(connection) and _has_broken_json(connection, table):
-            problems.append(_("rows of {table} cannot be read", table=table.name))
-    return problems
+        with_orphans = [
+            each.name for each in tables_of(connection) if _has_orphans(connection, each)
+        ]
+        found = [
+            _("the rule or index {name} is not in force", name=name)
+            for name in connection.scalars(_NOT_IN_FORCE)
+        ]
+    return found + [
+        _("rows of {table} refer to rows that are gone", table=name) for name in with_orphans
+    ]
 
 
-def _has_orphans(connection: Connection, table: Table) -> bool:
-    for key in table.foreign_key_constraints:
+def _has_orphans(connection: Connection, child: Table) -> bool:
+    for key in child.foreign_key_constraints:
         parent = key.referred_table.alias()
         matches = select(1).where(*(parent.c[k.column.name] == k.parent for k in key.elements))
         orphans = select(1).where(*(each.is_not(None) for each in key.columns), ~matches.exists())
@@ -44,9 +55,6 @@ def _has_orphans(connection: Connection, table: Table) -> bool:
     return False
 
 
-def _has_broken_json(connection: Connection, table: Table) -> bool:
-    return any(
-        connection.scalar(select(1).where(each.is_not(None), func.json_valid(each) == 0).limit(1))
-        for each in table.c
-        if isinstance(each.type, JSON)
-    )
+def _has_broken_json(connection: Connection, name: str, field: str) -> bool:
+    broken = (column(field).is_not(None), func.json_valid(column(field)) == 0)
+    return bool(connection.scalar(select(1).select_from(table(name)).where(*broken).limit(1)))

@@ -1,6 +1,7 @@
 """Filling a database from a backup or from another database: whole and checked, or not at all."""
 
 import secrets
+import shutil
 import sqlite3
 from contextlib import closing
 from dataclasses import dataclass
@@ -72,6 +73,7 @@ def restore(backup: Path, target: str | Path, *, overwrite: bool = False) -> Res
                 # Beside it whatever the folder for backups, as only a rename cannot half fail.
                 aside = database.path.with_name(aside.name)
                 if is_taken:
+                    shutil.copymode(database.path, unfinished)
                     _move_aside(database, database.path, aside)
                 settle(unfinished, database.path)
             else:

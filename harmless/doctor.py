@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from sqlalchemy import Connection, Table, func, select, text
-from sqlmodel import col
+from sqlmodel import SQLModel, col
 
 from annotate.counters import count_hidden_items, recount_hidden_items
 from annotate.studies import open_study, study_names
 from db import schema
-from db.copying import continue_sequences, lagging_sequences, tables_of
+from db.copying import continue_sequences, lagging_sequences
 from db.database import Database, open_unmigrated
 from db.errors import UserError
 from db.integrity import damage
@@ -153,7 +153,7 @@ def _lagging_ids(db: Database) -> Iterator[str]:
 
 
 def _lagging(connection: Connection) -> list[Table]:
-    tables = [each for each in tables_of(connection) if each.name not in _SELF_NUMBERED]
+    tables = [each for each in SQLModel.metadata.sorted_tables if each.name not in _SELF_NUMBERED]
     return lagging_sequences(connection, tables)
 
 
