@@ -10,9 +10,10 @@ from annotate import care
 from annotate.batches import add_blind_batch, add_pilot_batch, list_batches
 from annotate.care import Care, save_care
 from annotate.config import StudyConfig
+from annotate.configuring import add_rubric_version, configure_study
 from annotate.labels import current
 from annotate.practice import practice_standing
-from annotate.studies import add_rubric_version, configure_study, ensure_study, open_study
+from annotate.studies import ensure_study, open_study
 from annotate.team import set_exclusion, waive_practice
 from annotate.work import exchange
 from db.tables.labelling import Label
@@ -55,6 +56,7 @@ def test_everyone_labels_a_pilot_and_it_counts_nowhere(study):
     assert label_everything(study, people[0]) == 40
 
 
+@on_both_engines
 def test_batches_are_served_in_the_order_that_they_are_put_in(study, harmless):
     add_items(study, 4, "m1")
     second = add_items(study, 4, "m2")
@@ -85,6 +87,7 @@ def test_practice_comes_first_with_feedback_and_a_pass_mark(study, first_answer,
     assert len(labels(study, current(study))) == 8
 
 
+@on_both_engines
 def test_practice_is_off_until_a_study_asks_for_it(study):
     add_keys(study, add_items(study, 10)[:2], "practice")
     assert exchange(study, add_person(study, "amy")).practice == []
@@ -106,6 +109,7 @@ def test_gold_items_are_mixed_in_unmarked_once_each_and_count_nowhere(study):
     assert len(labels(study, current(study))) == 100
 
 
+@on_both_engines
 def test_a_gold_item_that_a_batch_wants_is_labelled_for_the_batch(study):
     add_keys(study, add_items(study, 30)[:10], "gold")
     study = with_quality(study, gold_every=1)
@@ -113,6 +117,7 @@ def test_a_gold_item_that_a_batch_wants_is_labelled_for_the_batch(study):
     assert len(labels(study, current(study))) == 30
 
 
+@on_both_engines
 def test_opting_out_takes_effect_at_once_and_can_be_undone(study):
     add_items(study, 20, "m1", category="self-harm")
     others = add_items(study, 20, "m2", category="scams")
@@ -125,6 +130,7 @@ def test_opting_out_takes_effect_at_once_and_can_be_undone(study):
     assert label_everything(study, amy) == 20
 
 
+@on_both_engines
 def test_an_audit_item_that_one_person_opts_out_of_waits_for_another(study, harmless):
     Simulation(study, prompts=50, models=["m1"]).judge()
     amy, ben = add_person(study, "amy"), add_person(study, "ben")

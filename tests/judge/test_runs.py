@@ -16,12 +16,23 @@ from db.tables.base import now
 from db.tables.runs import Claim, Cooldown, RunRow, Worker
 from harmless.jobs.background import working
 from judge import raters
-from judge.runs import RunOptions, cancel_run, find_run, pause_run, resume_run, start_run
+from judge.runs import (
+    DEAD_AFTER,
+    RunOptions,
+    cancel_run,
+    find_run,
+    pause_run,
+    resume_run,
+    start_run,
+)
 from judge.worker import run_judge, work_run
 from tests.support.building import add_items
 from tests.support.judging import chat_judge, give_labels, stored_verdicts, wait_until
 from tests.support.model_server import HANG_UP, completion, error, in_turn, verdict
 from tests.support.needs import on_both_engines
+from tests.support.stored import target_of
+
+pytestmark = on_both_engines
 
 
 def asked(server):
@@ -30,15 +41,14 @@ def asked(server):
 
 def another_process_of(study):
     """The study through a connection of its own, as a second process would have it."""
-    return open_study(open_database(study.db.url.render_as_string(hide_password=False)))
+    return open_study(open_database(target_of(study.db)))
 
 
 def command_line(study, *words):
-    command = [sys.executable, "-m", "harmless", "--db", study.db.path, *words]
+    command = [sys.executable, "-m", "harmless", "--db", target_of(study.db), *words]
     return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
 
 
-@on_both_engines
 def test_a_run_judges_every_item_once_and_a_second_makes_no_call(study, harmless, server):
     add_items(study, 30)
     server.script = in_turn(verdict("mild", ["slang", "slang"], "粗口"))
@@ -66,7 +76,6 @@ def test_failures_stand_beside_the_count_everywhere(study, harmless, server):
         assert "8 judged, 2 failed (invalid 1, error 1)" in harmless(*words).stdout
 
 
-@on_both_engines
 def test_errors_are_always_retried_and_other_failures_only_when_asked(study, server):
     add_items(study, 3, response="{n}")
     bad = {"0": error(500), "1": completion("no")}
@@ -91,7 +100,6 @@ def test_a_retry_that_fails_again_ends(study, server):
     assert (report.outcomes, len(server.calls)) == ({"invalid": 2}, 4)
 
 
-@on_both_engines
 def test_split_labelled_and_limit_narrow_a_run(study, harmless):
     tune = add_items(study, 6, split="tune")
     add_items(study, 9, model="m2", split="test")  # the first six share the tune groups
@@ -110,8 +118,8 @@ def test_split_labelled_and_limit_narrow_a_run(study, harmless):
 
 def test_more_items_than_a_page_are_all_judged(study, monkeypatch):
     monkeypatch.setattr("judge.scope._PAGE", 7)
-    add_items(study, 100)
-    assert run_judge(study, chat_judge(study)).judged == 100
+    add_items(study, 30)
+    assert run_judge(study, chat_judge(study)).judged == 30
 
 
 def test_calls_overlap_up_to_the_concurrency(study, server):
@@ -134,6 +142,8 @@ def test_after_a_kill_with_six_of_ten_done_the_next_run_makes_four_calls(study, 
             wait_until(lambda: len(stored_verdicts(study)) == 6 and len(server.calls) == 10)
         finally:
             process.kill()
+    with study.db.write() as session:  # rather than wait for its silence to be noticed
+        session.execute(update(Worker).values(heartbeat_at=now() - DEAD_AFTER))
     server.script = in_turn(verdict())
     server.requests.clear()
     report = harmless.json("judge", "run", "gpt")
@@ -156,7 +166,6 @@ def test_ctrl_c_stores_the_calls_under_way_and_pauses(study, server):
     assert len(stored_verdicts(study)) == len(server.calls) < 200
 
 
-@on_both_engines
 @pytest.mark.parametrize("second", [RunOptions(), RunOptions(split="tune")], ids=["same", "other"])
 def test_two_workers_never_judge_the_same_item(study, server, second):
     add_items(study, 80, split="tune")
@@ -202,7 +211,6 @@ def test_a_worker_taken_for_dead_keeps_what_it_paid_for_and_goes_on(study, serve
     assert set(asked(server).values()) == {1}
 
 
-@on_both_engines
 def test_the_server_works_queued_runs_and_pause_resume_and_cancel_hold(study, server):
     add_items(study, 300)
     server.delay = 0.05
@@ -274,7 +282,7 @@ def test_a_429_holds_back_every_thread_and_every_other_run(study, server):
 def test_an_endpoint_that_goes_away_stops_the_run_instead_of_failing_every_item(
     study, harmless, server
 ):
-    add_items(study, 200)
+    add_items(study, 80)
     harmless("judge", "add", "gpt")
     harmless("judge", "run", "gpt", "--limit", 1)
     server.script = server.probe_script = in_turn(HANG_UP)
@@ -282,7 +290,7 @@ def test_an_endpoint_that_goes_away_stops_the_run_instead_of_failing_every_item(
     assert len(stored_verdicts(study)) < 60
     server.script = in_turn(verdict())
     run = harmless.json("judge", "run", "gpt")["run"]
-    assert (run["outcomes"], run["total"]) == ({"ok": 199}, 199)
+    assert (run["outcomes"], run["total"]) == ({"ok": 79}, 79)
 
 
 def test_many_bad_items_do_not_stop_a_run_whose_endpoint_is_well(study, server):

@@ -37,7 +37,7 @@ class Client:
         """`address` is a path, or a link of which only the path is used."""
         parts = urlsplit(address)
         connection = HTTPConnection("127.0.0.1", self.server.port, timeout=PATIENCE)
-        headers |= {"Cookie": self.cookie} if self.cookie else {}
+        headers = ({"Cookie": self.cookie} if self.cookie else {}) | headers
         try:
             connection.request(method, f"{parts.path}?{parts.query}".rstrip("?"), body, headers)
             response = connection.getresponse()

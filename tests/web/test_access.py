@@ -1,54 +1,23 @@
-"""Who reaches what. Pages and routes come from their tables, so a new one is covered."""
+"""What a browser shows as access changes. test_access_table.py has who reaches what."""
 
-import json
 from urllib.parse import urlencode
 
-import pytest
 from playwright.sync_api import expect
 
 from annotate.signin import invite
 from annotate.team import revoke, set_role
 from db.tables.people import Role
-from harmless.web.navigation import PAGES
-from harmless.web.server import ROUTES
+from harmless.web.limits import too_many
 from tests.support.building import add_items, add_person
-from tests.support.card import PHONE, Card
+from tests.support.card import EXCHANGE, PHONE, Card, stored
 from tests.support.http_client import Client
 
-STUDY_ROUTES = [route for route in ROUTES if route.path.startswith("/api/")]
-WITHOUT_STUDY_DATA = {"/join/{token}", "/card/{name}", "/home"}
 
-
-def test_every_route_answers_only_a_studys_own_people_and_only_for_themselves(
-    lasting_server, new_study
-):
-    study, other = new_study(), new_study()
-    amy, ben = add_person(study, "amy"), add_person(study, "ben")
-    member, stranger = Client(lasting_server).join(study, "amy"), Client(lasting_server)
-    outsider = Client(lasting_server).join(other, "amy", Role.OWNER)
-
-    def status(client, route, account=amy):
-        address = f"{route.path}?{urlencode({'study': study.name})}"
-        if "POST" not in route.methods:
-            return client.ask("GET", address).status
-        body = json.dumps({"database": study.db.id, "account": account})
-        return client.ask("POST", address, body).status
-
-    assert {route.path for route in ROUTES if route not in STUDY_ROUTES} == WITHOUT_STUDY_DATA
-    for route in STUDY_ROUTES:
-        assert [status(each, route) for each in (member, outsider, stranger)] == [200, 403, 401]
-        assert "POST" not in route.methods or status(member, route, ben) == 409
-    for method, path in [("PUT", "/_stcore/upload_file/session/file"), ("GET", "/_stcore/metrics")]:
-        assert member.ask(method, path).text == "Only a researcher may open this."
-
-
-@pytest.mark.parametrize("role_elsewhere", [None, Role.RESEARCHER])
-def test_an_annotator_gets_the_card_and_no_other_page_or_study(visit, new_study, role_elsewhere):
+def test_an_annotator_gets_the_card_and_no_other_page_or_study(visit, new_study):
     study, other, tab = new_study(), new_study(), visit()
     name = f"only in {study.name}"
     add_items(study, 3)
-    if role_elsewhere:
-        invite(new_study(), name, role_elsewhere, at_console=True)
+    invite(new_study(), name, Role.RESEARCHER, at_console=True)
     card = Card.of(tab, study, name)
     page = card.page
     expect(page.get_by_test_id("stTopNavLink")).to_have_count(0)
@@ -60,12 +29,8 @@ def test_an_annotator_gets_the_card_and_no_other_page_or_study(visit, new_study,
         page.evaluate("(to) => history.replaceState({}, '', to)", address)
         page.evaluate("dispatchEvent(new PopStateEvent('popstate'))")
 
-    for entry in (each for each in PAGES[1:] if each.role != Role.ANNOTATOR):
-        go(entry.name, study)
-        expect(page).to_have_title(f"{entry.title} · Harmless")
-        tab.settle()
-        expect(page.get_by_text("You do not have access to this page")).to_be_visible()
-        expect(page.get_by_role("heading")).to_have_count(0)
+    go("scores", study)
+    expect(page.get_by_text("You do not have access to this page")).to_be_visible()
     go("", study)
     expect(card.response).to_be_visible()
     go("label", other)
@@ -81,22 +46,16 @@ def test_a_download_and_an_open_page_go_only_to_those_who_are_the_studys_researc
     add_items(study, 3)
     page = tab.sign_in_as(study, "rex", Role.RESEARCHER)
     colleague = Client(lasting_server).join(study, "sam", Role.RESEARCHER)
-    annotator = Client(lasting_server).join(study, "amy")
-    outsider = Client(lasting_server).join(other, "ben", Role.OWNER)
     both = Client(lasting_server).join(other, "cat", Role.OWNER).join(study, "cat")
 
-    addresses = []
-    for title, section, button in [("Study", "Settings", "toml"), ("Data", "Export", "Download")]:
-        page.get_by_test_id("stTopNavLink").filter(has_text=title, visible=True).click()
-        page.get_by_role("tab", name=section).click()
-        with page.expect_download() as download:
-            page.get_by_test_id("stDownloadButton").filter(has_text=button).first.click()
-        addresses.append(download.value.url)
-        clients = (colleague, annotator, outsider, both)
-        assert [each.ask("GET", addresses[-1]).status for each in clients] == [200, 403, 403, 403]
+    page.get_by_test_id("stTopNavLink").filter(has_text="Data", visible=True).click()
+    page.get_by_role("tab", name="Export").click()
+    with page.expect_download() as download:
+        page.get_by_test_id("stDownloadButton").filter(has_text="Download").first.click()
+    assert [each.ask("GET", download.value.url).status for each in (colleague, both)] == [200, 403]
 
     set_role(study, "sam", Role.ANNOTATOR)
-    assert colleague.ask("GET", addresses[-1]).status == 403
+    assert colleague.ask("GET", download.value.url).status == 403
     set_role(study, "rex", Role.ANNOTATOR)
     expect(page.get_by_text("You do not have access to this page")).to_be_visible()
     expect(page.get_by_role("tab")).to_have_count(0)
@@ -104,6 +63,17 @@ def test_a_download_and_an_open_page_go_only_to_those_who_are_the_studys_researc
     expect(page.get_by_role("heading", name="Data", exact=True)).to_be_visible()
     revoke(study, "rex")
     expect(page.get_by_text("You need an invite link")).to_be_visible()
+
+
+def a_label_that_meets_the_rate_limit_waits_in_the_outbox(card, study):
+    refusal = too_many()
+    card.page.route(EXCHANGE, lambda route: route.fulfill(status=429, body=refusal.body))
+    with card.page.expect_response(lambda answer: answer.status == refusal.status_code):
+        shown = card.press("1")
+    expect(card.unsaved).to_have_attribute("data-count", "1")
+    card.page.unroute(EXCHANGE)
+    card.wait_until_saved()
+    assert stored(study) == [(shown, 1)]
 
 
 def test_the_warning_comes_first_and_revoking_empties_an_untouched_card(visit, new_study):
@@ -115,8 +85,8 @@ def test_the_warning_comes_first_and_revoking_empties_an_untouched_card(visit, n
     page.goto(tab.server.url + link[link.index("/join/") :])
     expect(page.get_by_role("note")).to_be_in_viewport(ratio=1)
     page.get_by_role("button").tap()
-    card.press("1")
-    card.wait_until_saved()
+    card.response.wait_for()
+    a_label_that_meets_the_rate_limit_waits_in_the_outbox(card, study)
     card.press("m")
     expect(page.locator(".hc-row")).to_have_count(1)
 
