@@ -13,7 +13,7 @@ from datetime import timedelta
 from itertools import islice
 from typing import Any, TypeVar
 
-from sqlalchemy import Table, delete, func, insert, select, update
+from sqlalchemy import Table, delete, exists, func, insert, or_, select, update
 from sqlalchemy.orm import Session
 from sqlmodel import SQLModel, col
 
@@ -21,6 +21,7 @@ from db.database import Database
 from db.errors import StorageError, UserError
 from db.long_loads import LongLoad
 from db.tables.base import Loaded, now
+from db.tables.items import Item
 from db.tables.studies import Load, LoadState
 from db.visibility import LOADED_TABLES
 from db.wording import _
@@ -28,7 +29,11 @@ from db.wording import _
 T = TypeVar("T")
 
 TRANSACTION_SECONDS = 0.05
+# Each commit rewrites most of an index on random keys, so while nobody can be labelling a long
+# load makes fewer.
+LONE_TRANSACTION_SECONDS = 0.5
 FEWEST_ROWS = 500  # below this, a commit costs more than the rows that it holds
+MOST_ROWS = 30_000  # in case the rows to come are much longer than those so far
 LONG_ROWS = 5000  # from here on, connections of its own pay for themselves
 PAUSE_SECONDS = 0.003  # lets a writer in another process take the lock
 HEARTBEAT_SECONDS = 1.0
@@ -69,9 +74,11 @@ class PendingLoad:
             with self.transaction() as session:
                 started = time.monotonic()
                 write(session, chunk)
+                is_alone = self._long and not _has_other_items(session, self.id)
             self._released = time.monotonic()
             rates.append(len(chunk) / max(self._released - started, 0.001))
-            size = max(FEWEST_ROWS, min(size * 2, int(max(rates) * TRANSACTION_SECONDS)))
+            seconds = LONE_TRANSACTION_SECONDS if is_alone else TRANSACTION_SECONDS
+            size = max(FEWEST_ROWS, min(size * 2, MOST_ROWS, int(max(rates) * seconds)))
             if self._long:
                 self._long.after_commit()
 
@@ -141,6 +148,15 @@ def sweep(database: Database) -> None:
                 time.sleep(PAUSE_SECONDS)
         with database.write() as session:
             session.get_one(Load, load_id).state = LoadState.SWEPT
+
+
+def _has_other_items(session: Session, load_id: int) -> bool:
+    """In any study. Three conditions, as an index cannot answer "not equal"."""
+    loaded_by = col(Item.load_id)
+    others = (loaded_by < load_id, loaded_by > load_id, loaded_by.is_(None))
+    return bool(
+        session.connection().scalar(select(or_(*(exists().where(each) for each in others))))
+    )
 
 
 def _delete(database: Database, table: Table, ids: Any) -> int:

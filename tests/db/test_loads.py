@@ -4,12 +4,14 @@ from contextlib import suppress
 import pytest
 from sqlalchemy import func, select, text, update
 
+from annotate.studies import ensure_study
 from db import loads, long_loads
 from db.errors import UserError
 from db.loads import pending_load
 from db.tables.base import now
 from db.tables.items import Group
 from db.tables.studies import Load
+from tests.files.steps import add_items
 from tests.support.needs import on_both_engines
 
 
@@ -45,6 +47,21 @@ def test_a_long_load_on_sqlite_skips_flushes_until_its_last_commit(study, monkey
         load.at_finish(note)
         assert visible_and_stored(study) == (0, 2500)
     assert (flushes, visible_and_stored(study)) == ([False, True], (2500, 2500))
+
+
+def test_transactions_grow_only_while_nobody_has_an_item_to_label(study, monkeypatch):
+    def largest_chunk():
+        sizes = []
+        with pending_load(study.db, study.id, "test") as load:
+            load.in_chunks(range(4000), lambda _session, chunk: sizes.append(len(chunk)))
+        return max(sizes)
+
+    monkeypatch.setattr(loads, "LONG_ROWS", 0)
+    monkeypatch.setattr(loads, "TRANSACTION_SECONDS", 0)
+    monkeypatch.setattr(loads, "LONE_TRANSACTION_SECONDS", 3600)
+    assert largest_chunk() > loads.FEWEST_ROWS
+    add_items(ensure_study(study.db, "other"), {"prompt": "問", "response": "答"})
+    assert largest_chunk() == loads.FEWEST_ROWS
 
 
 @on_both_engines
