@@ -1,5 +1,6 @@
 """Two app servers and two workers share a study on PostgreSQL, through a crash of each part."""
 
+import math
 import os
 import secrets
 import signal
@@ -57,7 +58,7 @@ class Annotator:
         self.clients[1].cookie = self.clients[0].join(study, name).cookie
         self.acknowledged, self.refusals = {}, set()
 
-    def label(self, is_done):
+    def label(self, is_done=lambda: True, may_go_on=lambda: True):
         """Until `is_done` says so, and its outbox and hand are empty."""
         outbox, shown, hand, deadline = [], {}, None, time.monotonic() + 2 * PATIENCE
         while hand != [] or outbox or not is_done():
@@ -69,7 +70,7 @@ class Annotator:
             self.acknowledged |= {each["id"]: each["note"] for each in outbox}
             shown |= {key: content["response"] for key, content in reply["contents"].items()}
             hand = reply["hand"]
-            outbox = [operation(each, note=shown[str(each)]) for each in hand[:2]]
+            outbox = [operation(each, note=shown[str(each)]) for each in hand[:2] if may_go_on()]
 
     def _exchange(self, **fields):
         time.sleep(0.03)
@@ -136,7 +137,7 @@ def test_no_item_is_over_assigned_or_judged_twice(department, start):
     model.script = once_both_workers_call
     run = begin_run()
     with ThreadPoolExecutor() as pool:
-        list(pool.map(lambda each: each.label(lambda: True), team))
+        list(pool.map(Annotator.label, team))
     wait_until(lambda: find_run(study, run.id).state == "done")
 
     check_all_is_stored_once(department, study, team, run)
@@ -159,8 +160,11 @@ def test_postgresql_crashes_under_load_and_then_a_server_and_a_worker_are_killed
     def saved():
         return sum(len(each.acknowledged) for each in team)
 
+    most = 50  # of 120 labels, so that some are still to come at each fault
     with ThreadPoolExecutor() as pool:
-        labelling = [pool.submit(each.label, is_over.is_set) for each in team]
+        labelling = [
+            pool.submit(each.label, is_over.is_set, lambda: saved() < most) for each in team
+        ]
         try:
             wait_until(lambda: saved() >= 10)
             postgres_server.crash()
@@ -170,11 +174,12 @@ def test_postgresql_crashes_under_load_and_then_a_server_and_a_worker_are_killed
                 down, before = Client(survivor).ask("GET", "/health"), saved()
             finally:
                 postgres_server.start()
+            most = 90
             wait_until(lambda: saved() > before)
             doomed.kill()
             department.workers[1].kill()
-            assert saved() < 120
         finally:
+            most = math.inf
             places.release(1000)
             is_over.set()
     assert [each.exception() for each in labelling] == [None] * 4
