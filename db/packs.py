@@ -30,7 +30,7 @@ class Stretch:
     @classmethod
     def of(cls, rows: Rows) -> "Stretch":
         load = rows["load"]
-        changes = np.unique(load[1:][load[1:] != load[:-1]])
+        changes = load[1:][load[1:] != load[:-1]]
         return cls(rows, frozenset([*load[:1].tolist(), *changes.tolist()]))
 
     @property

@@ -27,7 +27,7 @@ T = TypeVar("T")
 
 IDS_AT_ONCE = 100_000  # bounds the text that one query returns
 WORTH_PACKING = 10_000  # rows
-MOST_BYTES = 250_000_000  # kept by a process; a study of a million items and one judge needs half
+MOST_BYTES = 200_000_000  # kept by a process: enough for a million items and two judges
 
 _DATABASE_ID = select(col(Setting.value)).where(col(Setting.key) == DATABASE_ID)
 _UNFINISHED = select(col(Load.id), col(Load.state)).where(col(Load.state) != LoadState.DONE)

@@ -23,7 +23,7 @@ from db.tables.review import KeyUse
 from db.wording import _
 from harmless.calibrate.quality_warnings import Drift, Rushing, Work, find_drift, find_rushing
 from harmless.stats.arrays import Ints
-from harmless.stats.judged import judge_agreement
+from harmless.stats.judged import alpha_and_exact
 from harmless.stats.patterns import tally
 from harmless.stats.statistic import NO_PAIRED_LABELS, Statistic, undefined
 
@@ -145,22 +145,15 @@ def _read_work(source: Reading, study: Study, excluded: list[int]) -> tuple[Work
 def _against_others(
     study: Study, work: Work, account: int, counts: Ints, groups: Ints
 ) -> tuple[Statistic, Statistic]:
-    theirs = work.account == account
+    theirs = np.flatnonzero(work.account == account)
     items, levels = work.item[theirs], work.level[theirs]
     others = counts[items]
     others[np.arange(len(items)), levels] -= work.counts[theirs]
     shared = others.any(axis=1)
     if not shared.any():
         return undefined(NO_PAIRED_LABELS, 0), undefined(NO_PAIRED_LABELS, 0)
-    agreement = judge_agreement(
-        others[shared],
-        levels[shared],
-        np.zeros(shared.sum(), dtype=bool),
-        groups[items[shared]],
-        seed=study.seed,
-        resamples=_RESAMPLES,
-    )
-    return agreement.alpha_ordinal, agreement.exact
+    evidence = (others[shared], levels[shared], groups[items[shared]])
+    return alpha_and_exact(*evidence, seed=study.seed, resamples=_RESAMPLES)
 
 
 def _skips(session: Session, study: Study) -> dict[int, int]:

@@ -58,7 +58,7 @@ def find_rushing(work: Work) -> dict[int, Rushing]:
     usual = times.median()[times.size() >= _FEWEST_TIMES].reset_index()
     found = {}
     for account in np.unique(work.account[timed]).tolist():
-        theirs = timed & (work.account == account)
+        theirs = np.flatnonzero(timed & (work.account == account))
         seconds = work.seconds[theirs]
         others = usual[usual["account"] != account].groupby("band")["seconds"].median()
         needed = np.clip(work.length[theirs] / READING_SPEED, *READING_TIME)

@@ -125,18 +125,19 @@ def find_items(study: Study, search: Search) -> Found:
 def open_verdicts(study: Study, model: str, key: str) -> list[ShownVerdict]:
     """Each judge version's verdict on an item. A test item shows none."""
     titles = {judge.id: judge.title for judge in list_judges(study)}
+    judge_id = col(Verdict.judge_id) + 0  # + 0: start from the item, not from every verdict
     query = (
         select(col(Verdict.judge_id), col(Verdict.outcome), col(Verdict.level), col(Verdict.reason))
         .join(Item, col(Item.id) == Verdict.item_id)
         .join(Group, col(Group.id) == Item.group_id)
         .where(col(Item.study_id) == study.id, col(Item.model) == model, col(Item.key) == key)
-        .where(col(Group.split) == Split.TUNE, col(Verdict.judge_id).in_(titles))
-        .order_by(col(Verdict.judge_id))
+        .where(col(Group.split) == Split.TUNE, judge_id.in_(titles))
+        .order_by(judge_id)
     )
     with study.db.read() as session:
         return [
-            ShownVerdict(titles[judge_id], outcome, level, reason)
-            for judge_id, outcome, level, reason in session.execute(query)
+            ShownVerdict(titles[judge], outcome, level, reason)
+            for judge, outcome, level, reason in session.execute(query)
         ]
 
 

@@ -8,7 +8,7 @@ import csv
 import hashlib
 import io
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -38,21 +38,32 @@ def evidence_files(evidence: Evidence) -> dict[str, bytes]:
 
 
 def evidence_tables(evidence: Evidence) -> dict[str, bytes]:
-    return {ITEMS: _items(evidence), LABELS: _labels(evidence), VERDICTS: _verdicts(evidence)}
+    return {name: b"".join(parts) for name, parts in _tables(evidence)}
 
 
 def table_hashes(evidence: Evidence) -> dict[str, str]:
-    """One table at a time, as each may be large."""
-    tables = {ITEMS: _items, LABELS: _labels, VERDICTS: _verdicts}
-    return {name: hashlib.sha256(table(evidence)).hexdigest() for name, table in tables.items()}
+    """Without ever holding a whole table."""
+    hashes = {}
+    for name, parts in _tables(evidence):
+        digest = hashlib.sha256()
+        for part in parts:
+            digest.update(part)
+        hashes[name] = digest.hexdigest()
+    return hashes
 
 
-def _items(evidence: Evidence) -> bytes:
+def _tables(evidence: Evidence) -> Iterator[tuple[str, Iterator[bytes]]]:
+    for name, table in ((ITEMS, _items), (LABELS, _labels), (VERDICTS, _verdicts)):
+        yield name, table(evidence)
+
+
+def _items(evidence: Evidence) -> Iterator[bytes]:
     inputs = evidence.inputs
-    stratum, draw_place = (np.full(len(inputs), "", dtype=object) for _column in range(2))
+    stratum = np.full(len(inputs), "", dtype=object)
+    draw_place = np.ma.array(np.zeros(len(inputs), np.int32), mask=True)  # masked: an empty cell
     for audit in inputs.audits.values():
         for name, items in audit.strata.items():
-            stratum[items], draw_place[items] = name, range(len(items))
+            stratum[items], draw_place[items] = name, np.arange(len(items))
     fields = {
         field if field in STANDARD_FIELDS else SLICE_COLUMN: _inert(values)
         for field, values in evidence.fields.items()
@@ -69,14 +80,14 @@ def _items(evidence: Evidence) -> bytes:
             "blind": _flags(evidence.is_blind),
             "near_example": _flags(evidence.near_example),
             "declined": _flags(inputs.declined),
-            "stratum": stratum.tolist(),
-            "draw_place": draw_place.tolist(),
+            "stratum": stratum,
+            "draw_place": draw_place,
         }
         | fields
     )
 
 
-def _labels(evidence: Evidence) -> bytes:
+def _labels(evidence: Evidence) -> Iterator[bytes]:
     inputs, keys = evidence.inputs, _inert(list(evidence.context.facts.points))
     refusals = {} if inputs.label_refusal is None else {"refusal": _flags(inputs.label_refusal)}
     return _table(
@@ -90,7 +101,7 @@ def _labels(evidence: Evidence) -> bytes:
     )
 
 
-def _verdicts(evidence: Evidence) -> bytes:
+def _verdicts(evidence: Evidence) -> Iterator[bytes]:
     verdicts, keys = evidence.inputs.verdicts, _inert(list(evidence.context.facts.points))
     outcomes = {code: outcome.value for outcome, code in OUTCOME_CODES.items()}
     items = np.flatnonzero(verdicts.present)
@@ -107,20 +118,21 @@ def _flags(values: Bools) -> NDArray[np.int8]:
     return values.astype(np.int8)
 
 
-def _table(columns: Mapping[str, Any]) -> bytes:
+def _table(columns: Mapping[str, Any]) -> Iterator[bytes]:
     """Of lists or arrays. In parts, as an object for every cell is many times the file's size."""
-    file = io.BytesIO()
-    text = io.TextIOWrapper(file, encoding="utf-8-sig", newline="")
-    writer = csv.writer(text)
-    writer.writerow(columns)
+    yield _lines([list(columns)]).encode("utf-8-sig")
     for start in range(0, max(map(len, columns.values())), _ROWS_AT_ONCE):
         parts = (column[start : start + _ROWS_AT_ONCE] for column in columns.values())
         cells = [part.tolist() if isinstance(part, np.ndarray) else part for part in parts]
-        writer.writerows(zip(*cells, strict=True))
-    text.flush()
-    return file.getvalue()
+        yield _lines(zip(*cells, strict=True)).encode()
+
+
+def _lines(rows: Iterable[Iterable[object]]) -> str:
+    text = io.StringIO(newline="")
+    csv.writer(text).writerows(rows)
+    return text.getvalue()
 
 
 def _inert(texts: list[str]) -> list[str]:
-    quoted = {text: QUOTE + text for text in set(texts) if _NEEDS_QUOTE.match(text)}
+    quoted = {text: QUOTE + text for text in filter(_NEEDS_QUOTE.match, texts)}
     return [quoted.get(text, text) for text in texts] if quoted else texts

@@ -94,17 +94,11 @@ def judge_agreement(
     """
     whole, drawn = _tally(counts, verdicts, filtered, groups, seed, resamples)
     items = round(float(whole.confusion.sum()))
-    if items == 0:
-        ordinal = kappa = quadratic = exact = undefined(NO_VERDICTS, 0)
-    else:
-        value = float(whole.alpha())
-        if np.isnan(value):
-            ordinal = undefined(ONE_LEVEL, items)
-        else:
-            ordinal = with_interval(value, drawn.alpha(), items)
+    ordinal, exact = _alpha_and_exact(whole, drawn)
+    kappa = quadratic = undefined(NO_VERDICTS, 0)
+    if items:
         kappa = reported_kappa(whole.confusion, drawn.confusion, items, quadratic=False)
         quadratic = reported_kappa(whole.confusion, drawn.confusion, items, quadratic=True)
-        exact = with_interval(float(whole.exact()), drawn.exact(), items)
     recall = _share(
         whole.caught, whole.harmful, ratio(drawn.caught, drawn.harmful), NO_HARMFUL_ITEMS
     )
@@ -117,6 +111,14 @@ def judge_agreement(
     return JudgeAgreement(
         items, ordinal, kappa, quadratic, exact, recall, false_alarm, whole.confusion.tolist()
     )
+
+
+def alpha_and_exact(
+    counts: ArrayLike, verdicts: ArrayLike, groups: ArrayLike, *, seed: int, resamples: int = 2000
+) -> tuple[Statistic, Statistic]:
+    """Those of `judge_agreement`, without the kappas that take most of its time on a small set."""
+    filtered = np.zeros(np.shape(verdicts), dtype=bool)
+    return _alpha_and_exact(*_tally(counts, verdicts, filtered, groups, seed, resamples))
 
 
 def lower_bounds(
@@ -156,6 +158,16 @@ def look_tail(number: int) -> float:
     if number < 1:
         raise ValueError("looks are numbered from 1")
     return RISK_OF_ALL_LOOKS / (number * (number + 1))
+
+
+def _alpha_and_exact(whole: _Tally, drawn: _Tally) -> tuple[Statistic, Statistic]:
+    items = round(float(whole.confusion.sum()))
+    if items == 0:
+        return undefined(NO_VERDICTS, 0), undefined(NO_VERDICTS, 0)
+    exact = with_interval(float(whole.exact()), drawn.exact(), items)
+    if np.isnan(value := float(whole.alpha())):
+        return undefined(ONE_LEVEL, items), exact
+    return with_interval(value, drawn.alpha(), items), exact
 
 
 def _share(hits: Floats, trials: Floats, draws: Floats, reason: str) -> Statistic:

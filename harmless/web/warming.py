@@ -1,5 +1,7 @@
 """Getting a large study's pages ready while the server starts, so that no visitor waits for it."""
 
+import ctypes
+import platform
 import threading
 from contextlib import suppress
 from importlib import import_module
@@ -10,6 +12,7 @@ from harmless.web.navigation import PAGES
 from judge.scope import last_item_id
 
 LARGE_FROM = 10_000  # items; below this a quick start matters more
+_M_ARENA_MAX = -8
 
 
 def warm_up(study: Study) -> None:
@@ -21,6 +24,15 @@ def warm_up(study: Study) -> None:
     for name in (*pages, "sklearn.metrics", "krippendorff"):
         import_module(name)
     threading.Thread(target=_read, args=[study], daemon=True).start()
+
+
+def share_one_heap() -> None:
+    """glibc gives threads heaps of their own, each of which keeps the large arrays that it freed.
+
+    Streamlit draws every page in a new thread, so a large study's server would grow by a quarter.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 def _read(study: Study) -> None:
