@@ -84,7 +84,7 @@ def _commands(path: Path, label: Callable[[], None]) -> None:
 
 
 def _pages(path: Path, label: Callable[[], None]) -> None:
-    print("Seconds from a click until the page is whole (target 2), and of the server's CPU")
+    print("Seconds from a click until the browser has the page (target 2), and of server CPU")
     with chromium(frugal=False) as browser, Server(path) as server:
         tab = Tab(browser, server, viewport={"width": 1800, "height": 1000})
         started = time.perf_counter()

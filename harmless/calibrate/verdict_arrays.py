@@ -115,5 +115,5 @@ def _by_item(study: Study, items: Items, layers: tuple[Rows, Rows], shown: list[
         verdicts=Verdicts(outcome[:-1], level[:-1], attempt[:-1]),
         tags=table.take(which, axis=0),
         near_example=np.isin(items.group, items.group[items.among(shown)]),
-        gives_tags=bool((table.any(axis=1)[which] & ~items.is_test).any()),
+        gives_tags=bool(((table.sum(axis=1) > 0)[which] & ~items.is_test).any()),
     )

@@ -8,7 +8,7 @@ from db.tables.judging import JudgeKind
 from db.wording import N_, _
 from harmless.calibrate.run_estimates import quick_estimate
 from harmless.web.pages.judge.progress import show_runs
-from harmless.web.tabs import JUDGE_TABS
+from harmless.web.tabs import JUDGE_TABS, computing
 from harmless.web.text import errors_shown, plain
 from harmless.web.visitor import Visitor
 from judge.adding import renew_judge
@@ -91,7 +91,8 @@ def _show_starter(visitor: Visitor, judges: list[Judge]) -> None:
     )
     options = _ask_options(visitor, judge, None if chosen == "all" else chosen)
     _show_cautions(visitor, judge)
-    estimate = quick_estimate(study, judge, options)
+    with computing():
+        estimate = quick_estimate(study, judge, options)
     _show_estimate(estimate)
     with st.container(horizontal=True):
         start = st.button(

@@ -16,6 +16,7 @@ from annotate.studies import Study
 from db.tables.labelling import BatchKind, BatchState
 from db.tables.people import Role
 from db.wording import N_, _
+from harmless.web.tabs import computing
 from harmless.web.text import errors_shown, plain
 from harmless.web.visitor import Visitor, current_visitor
 
@@ -38,7 +39,8 @@ def show_batches(visitor: Visitor) -> None:
     with right, st.container(border=True):
         _show_new_batch(visitor.study)
     with left:
-        batches = list_batches(visitor.study)
+        with computing():
+            batches = list_batches(visitor.study)
         if not batches:
             st.info(
                 _(

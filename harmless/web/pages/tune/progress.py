@@ -15,6 +15,7 @@ from db.wording import _, ngettext
 from harmless.calibrate.run_estimates import quick_estimate
 from harmless.calibrate.tuning.experiments import Experiment, cancel, latest_experiment
 from harmless.rewording import reworded
+from harmless.web.tabs import computing
 from harmless.web.text import errors_shown, plain
 from harmless.web.visitor import Visitor, current_visitor
 from judge.prices import dollars
@@ -77,7 +78,8 @@ def is_measured(visitor: Visitor, judge: Judge) -> bool:
         return False
     if judge.kind == JudgeKind.RECORDED:
         return True
-    estimate = quick_estimate(study, judge, LABELLED_TUNE_ITEMS)
+    with computing():
+        estimate = quick_estimate(study, judge, LABELLED_TUNE_ITEMS)
     if not estimate.items:
         return True
     if run and run.state != RunState.DONE and run.message:
