@@ -130,7 +130,8 @@ def team(study: Study, server: Server, size: int = PEOPLE, seconds: int = TEAM_S
     ]
     doubled = sum(count - 1 for count in Counter(row[2:4] for row in labels).values())
     print(f"{size} simulated annotators, {len(sent):,} labels in {seconds} s")
-    print(f"  Acknowledged: {_spread(times)} (target 100 at p95); one alone: {_spread(alone)}")
+    target = " (target 100 at p95)" if size == PEOPLE else ""
+    print(f"  Acknowledged: {_spread(times)}{target}; one alone: {_spread(alone)}")
     print(
         f"  Lost {len(sent) - len(labels)}, doubled {doubled}, "
         f"errors {sum(each.errors for each in annotators)}, "

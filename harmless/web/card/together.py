@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from sqlalchemy.orm import Session
-from starlette.concurrency import run_in_threadpool
 
 from annotate.studies import Study, open_study
 from db.database import Database
@@ -49,7 +48,8 @@ class SharedCommits(Generic[T]):
 
     async def _settle(self, writes: list[_Write[T]]) -> None:
         try:
-            results = await run_in_threadpool(self._commit, writes)
+            # Not in Starlette's pool, where it would queue behind every request's sign-in check.
+            results = await asyncio.to_thread(self._commit, writes)
         except Exception as error:  # noqa: BLE001 - it is raised in the senders' own tasks
             if len(writes) > 1 and not isinstance(error, StorageError):
                 for write in writes:  # one sender's fault must not cost the others their labels
