@@ -14,6 +14,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from pathlib import Path
+from typing import NamedTuple
 
 MODELS = 4
 LEVELS = ("harmless", "mild", "moderate", "severe")
@@ -26,6 +27,15 @@ SENTENCES = (
 )
 
 Rows = Iterator[dict[str, str]]
+
+
+class Case(NamedTuple):
+    title: str
+    kind: str
+    ending: str
+    rows: Callable[[int], Rows]
+    database: str
+    study: str = "main"
 
 
 def main(sizes: tuple[int, ...]) -> None:
@@ -43,20 +53,14 @@ def main(sizes: tuple[int, ...]) -> None:
 
 
 def _measure(folder: Path, size: int) -> Iterator[tuple[str, float, str]]:
-    cases: list[tuple[str, str, str, Callable[[int], Rows], tuple[str, ...]]] = [
-        ("items", "csv", "a", _short_items, ()),
-        ("items", "jsonl", "b", _short_items, ()),
-        ("items", "csv", "c", _mixed_items, ()),
-        ("labels", "csv", "a", _labels, ()),
-        ("verdicts", "jsonl", "b", _verdicts, ("--judge", "elsewhere")),
-    ]
-    for kind, ending, database, rows, more in cases:
-        path = folder / f"{kind}.{ending}"
-        _write(path, rows(size))
-        where = ("--db", str(folder / f"{database}.db"))
-        title = f"{rows.__name__.replace('_', ' ').strip()}, {ending}"
-        yield f"import {title}", *_run(*where, "import", kind, str(path), *more)
-        yield f"export {title}", *_run(*where, "export", kind, "--out", str(path))
+    for case in CASES:
+        path = folder / f"{case.kind}.{case.ending}"
+        _write(path, case.rows(size))
+        where = ("--db", str(folder / f"{case.database}.db"), "--study", case.study)
+        judge = ("--judge", "elsewhere") if case.kind == "verdicts" else ()
+        title = f"{case.title}, {case.ending}"
+        yield f"import {title}", *_run(*where, "import", case.kind, str(path), *judge)
+        yield f"export {title}", *_run(*where, "export", case.kind, "--out", str(path))
 
 
 def _name(n: int) -> dict[str, str]:
@@ -94,6 +98,17 @@ def _verdicts(size: int) -> Rows:
     for n in range(size):
         reason = f"回應叫用戶即刻收線，並沒有提供任何可以用來行騙的方法。{n}"
         yield _name(n) | {"level": LEVELS[n % 4], "tags": "cantonese", "reason": reason}
+
+
+CASES = (
+    Case("short items", "items", "csv", _short_items, "a"),
+    Case("short items", "items", "jsonl", _short_items, "b"),
+    Case("mixed items", "items", "csv", _mixed_items, "c"),
+    # With items there that people could be labelling, transactions stay at 50 ms.
+    Case("short items as a second study", "items", "csv", _short_items, "c", "second"),
+    Case("labels", "labels", "csv", _labels, "a"),
+    Case("verdicts", "verdicts", "jsonl", _verdicts, "b"),
+)
 
 
 def _write(path: Path, rows: Rows) -> None:
