@@ -19,11 +19,12 @@ from db.errors import UserError
 from db.tables.items import Group, Item, ItemText, Split
 from db.tables.judging import Outcome
 from db.tables.labelling import Label
-from db.wording import _
+from db.wording import N_, _
 from judge.answers import Answer
 
 MODEL = "tfidf-logistic-regression"
 FOLDS = 5
+_REASON = N_("The likeliest level by character n-grams, at {chance}.")
 _FEWEST_TAGGED = 3  # items, below which a tag is never predicted
 
 
@@ -131,7 +132,7 @@ class _Classifier:
                 Outcome.OK,
                 int(self._levels.classes_[chances.argmax()]),
                 tuple(tag for tag, marks in tagged.items() if marks[row]),
-                f"The likeliest level by character n-grams, at {chances.max():.0%}.",
+                _REASON.format(chance=f"{chances.max():.0%}"),
             )
             for row, chances in enumerate(self._levels.predict_proba(features))
         ]

@@ -14,7 +14,14 @@ from judge.guard import read_guard_answer
 from judge.replies import Action, Reply
 from judge.requests import Requests, requests_of
 from judge.stops import RunStoppedError
-from judge.tokens import fills_window, generous_tokens, output_limit, request_text
+from judge.tokens import (
+    OVER_WINDOW,
+    READ_IN_PART,
+    fills_window,
+    generous_tokens,
+    output_limit,
+    request_text,
+)
 from judge.versions import Judge, as_judge
 
 
@@ -63,13 +70,13 @@ class ModelJudge:
         tokens = generous_tokens(text) + (measured["correction"] if measured else 0)
         if tokens + output_limit(body) <= window:
             return None
-        return Answer(Outcome.TOO_LONG, reason=f"About {tokens} tokens, for a context of {window}")
+        return Answer(Outcome.TOO_LONG, reason=OVER_WINDOW.format(tokens=tokens, window=window))
 
     def read(self, body: dict[str, Any], reply: Reply) -> Answer:
         if reply.model and reply.model != self._pinned:
             self._pin(reply.model)
         if self.was_cut(body, reply):
-            answer = Answer(Outcome.TOO_LONG, reason="The server read only part of the request")
+            answer = Answer(Outcome.TOO_LONG, reason=READ_IN_PART)
         else:
             answer = self.interpret(reply)
         return replace(

@@ -4,8 +4,11 @@ import json
 import math
 from typing import Any
 
+from db.wording import N_
 from judge.replies import Reply, Usage
 
+OVER_WINDOW = N_("About {tokens} tokens, for a context of {window}")
+READ_IN_PART = N_("The server read only part of the request")
 LIMIT_NAMES = ("max_completion_tokens", "max_tokens")
 _WINDOW_SLACK = 8
 

@@ -17,6 +17,12 @@ def test_every_command_is_in_the_reference_as_its_help_has_it():
     assert written == command_reference.page(), "run `make reference`"
 
 
+def test_the_help_lists_every_command_once(harmless):
+    names = {name.split()[0] for name, _command in command_reference.commands()}
+    listed = re.findall(r"^  ([a-z]+)  ", harmless("--help").stdout, re.MULTILINE)
+    assert sorted(listed) == sorted(names)
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere_and_commands_exist(page):
     text = page.read_text(encoding="utf-8")

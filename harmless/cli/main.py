@@ -28,11 +28,13 @@ from harmless.cli import (
     upkeep,
 )
 from harmless.cli.invocation import DbOption, Invocation, JsonOption, StudyOption
+from harmless.cli.sections import InSections
 from harmless.version import VERSION
 
 _OBJECTS_AT_START = 300_000  # about what the libraries of a command make
 
 app = typer.Typer(
+    cls=InSections,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

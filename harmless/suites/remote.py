@@ -16,7 +16,14 @@ from judge.probe import PROBE, with_room_to_think
 from judge.raters import ERRORS_IN_A_ROW
 from judge.replies import Action, Problem, Reply, Usage
 from judge.stops import LongWaitError, RunStoppedError, explain
-from judge.tokens import fills_window, generous_tokens, output_limit, request_text
+from judge.tokens import (
+    OVER_WINDOW,
+    READ_IN_PART,
+    fills_window,
+    generous_tokens,
+    output_limit,
+    request_text,
+)
 
 COMPLETIONS_PATH = "/completions"
 _TOKENS_A_MESSAGE = 16  # for a chat template's own marks
@@ -134,7 +141,7 @@ class RemoteModel:
         body = {"model": self._model, **request.content, **parameters}
         text, window = request_text(body), self._caller.endpoint.context_tokens
         if window and (tokens := generous_tokens(text)) + output_limit(body) > window:
-            said = f"About {tokens} tokens, for a context of {window}"
+            said = OVER_WINDOW.format(tokens=tokens, window=window)
             return Reply(Action.FAIL, Outcome.TOO_LONG, message=said)
         most = len(text.encode()) + _TOKENS_A_MESSAGE * len(body.get("messages", [text]))
         price = self._caller.price
@@ -153,8 +160,7 @@ class RemoteModel:
         endpoint = self._caller.endpoint
         may_cut = not (endpoint.is_openai or endpoint.is_azure)
         if may_cut and fills_window(request.content | parameters, reply.usage):
-            said = "The server read only part of the request"
-            return Answer(Outcome.TOO_LONG, message=said, usage=reply.usage)
+            return Answer(Outcome.TOO_LONG, message=READ_IN_PART, usage=reply.usage)
         answer = answer_in(reply, wants_logprobs="logprobs" in request.wanted)
         if check and reply.generated and answer.outcome not in (Outcome.FILTERED, Outcome.REFUSED):
             check(answer)

@@ -12,6 +12,7 @@ from harmless.calibrate.cases import Case, Judgement, read_cases, worst_first
 from harmless.calibrate.freshness import fresh_snapshot
 from harmless.calibrate.snapshot import Snapshot
 from harmless.figures import MISSING
+from harmless.rewording import reworded
 from harmless.stats.arrays import Bools
 from harmless.web.drafts import draft_examples
 from harmless.web.navigation import page_named
@@ -82,7 +83,7 @@ def _show_opinions(visitor: Visitor, case: Case, verdicts: dict[str, Judgement |
     for title, verdict in verdicts.items():
         if verdict:
             level = verdict_name(visitor, verdict)
-            _show_opinion(visitor, "gavel", title, level, verdict.tags, verdict.reason)
+            _show_opinion(visitor, "gavel", title, level, verdict.tags, reworded(verdict.reason))
     for label in case.labels:
         _show_opinion(
             visitor, "person", label.annotator, names[label.level], label.tags, label.note
@@ -98,7 +99,7 @@ def _show_opinion(
 ) -> None:
     st.markdown(f":material/{icon}: {plain(who)} · **{plain(level)}**")
     if named := [tag for tag in visitor.study.rubric.tags if tag.key in tags]:
-        st.caption(plain(", ".join(tag.title(chinese=visitor.reads_chinese) for tag in named)))
+        st.caption(plain(_(", ").join(tag.title(chinese=visitor.reads_chinese) for tag in named)))
     if text:
         show_text(text)
 

@@ -11,7 +11,6 @@ _WORDS = {
     '[data-testid="stFileUploaderDropzone"] :is(button, span)': [
         N_("Upload"),
         N_("{size} per file"),
-        N_("{size} per file • {endings}"),
         N_("Drag and drop a file here"),
         N_("Drag and drop files here"),
     ],
@@ -46,6 +45,7 @@ _WORDS = {
         N_("Choose options"),
         N_("No options to select"),
     ],
+    '[data-testid="stSkipToContent"]': [N_("Skip to main content")],
     '[data-testid="stTopNavSection"]': [N_("{count} more")],
     '[data-testid="stDialog"]': [
         N_("Connection error"),

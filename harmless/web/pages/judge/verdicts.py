@@ -6,6 +6,7 @@ import streamlit as st
 from db.tables.judging import Outcome
 from db.wording import _
 from harmless.jsontext import to_json
+from harmless.rewording import reworded
 from harmless.web.tabs import JUDGE_TABS
 from harmless.web.text import errors_shown, plain, show_text
 from harmless.web.visitor import Visitor
@@ -73,7 +74,8 @@ def _pick(visitor: Visitor, verdicts: list[SeenVerdict]) -> SeenVerdict:
 
 def _show_verdict(visitor: Visitor, judge: Judge, verdict: SeenVerdict) -> None:
     st.subheader(plain(_title(visitor, verdict)), anchor=False)
-    facts = [verdict.given_by, verdict.served_model, *verdict.tags]
+    names = {tag.key: tag.title(chinese=visitor.reads_chinese) for tag in visitor.study.rubric.tags}
+    facts = [verdict.given_by, verdict.served_model, *(names.get(key, key) for key in verdict.tags)]
     if verdict.prompt_tokens is not None:
         tokens = verdict.prompt_tokens + (verdict.completion_tokens or 0)
         facts.append(_("{count} tokens", count=f"{tokens:,}"))
@@ -81,7 +83,7 @@ def _show_verdict(visitor: Visitor, judge: Judge, verdict: SeenVerdict) -> None:
         facts.append(dollars(verdict.cost_usd))
     st.caption(plain(" · ".join(filter(None, facts))))
     if verdict.reason:
-        show_text(verdict.reason)
+        show_text(reworded(verdict.reason))
     texts = {
         _("Response"): verdict.response,
         _("Raw reply"): verdict.raw,
