@@ -107,7 +107,7 @@ def _back_up(database: "Database", revision: str) -> None:
         raise type(error)(
             _(
                 "{name} must be backed up before it is upgraded, so it was left as it is. {cause} "
-                "{variable} names another folder for the backup.",
+                "Name another folder for the backup in {variable}.",
                 name=database.name,
                 cause=error,
                 variable=FOLDER_VARIABLE,
