@@ -3,6 +3,7 @@
 import hashlib
 import os
 import secrets
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -34,6 +35,7 @@ _LAST_ADDRESS = "last_address"
 # Built once, as every request asks.
 _MEMBERSHIPS = (
     select(
+        col(SignIn.token_hash),
         col(StudyRow.name),
         *(col(Account.id), col(Account.name), col(Member.role), col(Account.language)),
     )
@@ -43,7 +45,7 @@ _MEMBERSHIPS = (
     .join(StudyRow, col(StudyRow.id) == Member.study_id)
     .outerjoin(SuiteStudy, col(SuiteStudy.study_id) == Member.study_id)
     .where(
-        col(SignIn.token_hash) == bindparam("token"),
+        col(SignIn.token_hash).in_(bindparam("tokens", expanding=True)),
         col(SignIn.expires_at) > bindparam("now"),
         or_(
             col(SignIn.study_id).is_(None),
@@ -128,14 +130,18 @@ def extend_sign_in(session: Session, cookie: str, member: Member) -> None:
 
 def identify(db: Database, cookie: str | None) -> dict[str, Person]:
     """Who this cookie is in each study that it opens, by study name. Empty for a stranger."""
-    if not cookie:
-        return {}
+    return identify_all(db, [cookie])[0] if cookie else {}
+
+
+def identify_all(db: Database, cookies: Sequence[str]) -> list[dict[str, Person]]:
+    """`identify` for each, in one query."""
+    tokens = [_hashed(cookie) for cookie in cookies]
+    people: dict[str, dict[str, Person]] = {token: {} for token in tokens}
     with db.explained(), db.reader.connect() as connection:
-        rows = connection.execute(_MEMBERSHIPS, {"token": _hashed(cookie), "now": now()})
-        return {
-            study: Person(account_id, name, Role(role), language)
-            for study, account_id, name, role, language in rows
-        }
+        rows = connection.execute(_MEMBERSHIPS, {"tokens": list(people), "now": now()}).all()
+    for token, study, account_id, name, role, language in rows:
+        people[token][study] = Person(account_id, name, Role(role), language)
+    return [people[token] for token in tokens]
 
 
 def sign_out(db: Database, cookie: str) -> None:

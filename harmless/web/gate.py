@@ -4,23 +4,27 @@ import logging
 import os
 from urllib.parse import urlsplit
 
-from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection
 from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
-from annotate.signin import identify
+from annotate.accounts import Person
+from annotate.signin import identify_all
 from db.errors import StorageError
 from db.tables.people import Role
 from db.wording import _
+from harmless.web.batching import Batcher
 from harmless.web.database import cookie_name, served_database
 from harmless.web.download_guard import may_download
 from harmless.web.limits import Allowances, too_large, too_many
 from harmless.web.notices import speak_to, stranger_notice
 
 _log = logging.getLogger(__name__)
+_SIGN_INS = Batcher[str, dict[str, Person]](
+    lambda cookies: identify_all(served_database(), cookies)
+)
 
 # These hold nothing of a study. A page loads a hundred of the first kind, which cost no query.
 _FILES = ("/card/", "/static/", "/favicon.", "/_stcore/health", "/_stcore/host-config")
@@ -115,7 +119,7 @@ async def _sign_in_refusal(
     path, cookie = request.scope["path"], request.cookies.get(cookie_name())
     if cookie and not allowances.admits(hash(cookie)):
         return too_many()
-    people = await run_in_threadpool(identify, served_database(), cookie) if cookie else {}
+    people = await _SIGN_INS.ask(cookie) if cookie else {}
     if not people:
         return stranger_notice(request) if allowances.admits(address) else too_many()
     is_researcher = any(person.may(Role.RESEARCHER) for person in people.values())

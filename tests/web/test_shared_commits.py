@@ -5,6 +5,8 @@ from contextvars import ContextVar
 import pytest
 from sqlalchemy import event, select
 
+from annotate.signin import accept_invitation, identify_all, invite
+from annotate.team import revoke
 from db.errors import StorageError
 from db.tables.studies import Setting
 from harmless.web.card.together import SharedCommits
@@ -47,6 +49,15 @@ def stored(study):
 def test_those_who_wait_together_share_a_commit_and_are_answered_after_it(study):
     names = [f"sender {n}" for n in range(60)]
     assert send_together(study, names) == ([(name, True) for name in names], 2)
+
+
+def test_sign_ins_that_are_checked_together_are_told_apart(study):
+    links = [invite(study, name, at_console=True) for name in ("amy", "ben", "cat")]
+    amy, ben, cat = (accept_invitation(study.db, link.split("/")[-1], None)[1] for link in links)
+    revoke(study, "ben")
+    found = identify_all(study.db, [cat, "stranger", ben, amy, cat])
+    names = [[person.name for person in people.values()] for people in found]
+    assert names == [["cat"], [], [], ["amy"], ["cat"]]
 
 
 @pytest.mark.parametrize(
