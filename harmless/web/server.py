@@ -29,7 +29,7 @@ from harmless.web.health import health
 from harmless.web.joining import join
 from harmless.web.no_delay import send_without_delay
 from harmless.web.shell import show_app, show_user_error
-from harmless.web.warming import share_one_heap, warm_up
+from harmless.web.warming import return_freed_arrays, warm_up
 
 OPTIONS_FILE = Path(__file__).parent / "options.toml"
 MIDDLEWARE = [Middleware(Gate)]
@@ -84,7 +84,7 @@ async def lifespan(
     # A thread that holds the write lock gives up the interpreter at each query, and by default
     # waits up to 5 ms to get it back, with the whole team queued behind it.
     sys.setswitchinterval(0.001)
-    share_one_heap()
+    return_freed_arrays()
     warm_up(study)
     gc.freeze()  # or each full collection pauses everyone to walk through the libraries
     scheme = "https" if st.get_option("server.sslCertFile") else "http"

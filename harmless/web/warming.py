@@ -12,7 +12,7 @@ from harmless.web.navigation import PAGES
 from judge.scope import last_item_id
 
 LARGE_FROM = 10_000  # items; below this a quick start matters more
-_M_ARENA_MAX = -8
+_M_MMAP_THRESHOLD = -3
 
 
 def warm_up(study: Study) -> None:
@@ -26,13 +26,13 @@ def warm_up(study: Study) -> None:
     threading.Thread(target=_read, args=[study], daemon=True).start()
 
 
-def share_one_heap() -> None:
-    """glibc gives threads heaps of their own, each of which keeps the large arrays that it freed.
+def return_freed_arrays() -> None:
+    """By default glibc keeps them for the thread that freed them, and every page has a new thread.
 
-    Streamlit draws every page in a new thread, so a large study's server would grow by a quarter.
+    A server of a million items would then grow by half.
     """
     if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 2**19)
 
 
 def _read(study: Study) -> None:

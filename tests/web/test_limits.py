@@ -53,7 +53,7 @@ def test_a_flood_is_refused_without_a_query_and_costs_nobody_else_their_turn(doo
     amy, ben = door.sign_in("amy"), door.sign_in("ben")
     assert set(door.ask(REQUESTS_AT_ONCE, cookie=amy)) == {200}
     with monkeypatch.context() as patch:
-        patch.setattr(gate, "identify", None)
+        patch.setattr(gate, "identify_all", None)
         assert door.ask(2, cookie=amy) == [429, 429]
     for path, status in [("/", 401), ("/join/made-up", 200), ("/health", 200)]:
         assert door.ask(REQUESTS_AT_ONCE + 1, path) == [status] * REQUESTS_AT_ONCE + [429]
