@@ -89,7 +89,9 @@ def record(
     verdicts: Iterable[tuple[int, RecordedVerdict]]
     verdicts = (each for part in recording.parts for each in part.items() if each[0] in news)
     if judge_id and recording.changed:
-        verdicts = chain((each for each in _all_of(study, judge_id) if each[0] not in news), verdicts)
+        verdicts = chain(
+            (each for each in _all_of(study, judge_id) if each[0] not in news), verdicts
+        )
     if judge_id is None or recording.changed:
         judge_id = _add_version(load, study, recording)
 
