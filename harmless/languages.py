@@ -11,7 +11,7 @@ from typing import TypeVar
 from babel.messages.mofile import write_mo
 from babel.messages.pofile import read_po
 
-from db.wording import use_translations
+from db.wording import translations, use_translations
 
 T = TypeVar("T")
 
@@ -30,6 +30,7 @@ class Catalogue(GNUTranslations):
         write_mo(compiled, messages)
         compiled.seek(0)
         super().__init__(compiled)
+        self.language = language
         # Each English form with its translation, of which Chinese has one.
         self.templates = {
             english: translated
@@ -46,6 +47,11 @@ def _forms(text: str | Sequence[str] | None) -> list[str]:
 @cache
 def catalogue(language: str) -> NullTranslations:
     return NullTranslations() if language == ENGLISH else Catalogue(language)
+
+
+def language_in_use() -> str:
+    found = translations()
+    return found.language if isinstance(found, Catalogue) else ENGLISH
 
 
 def in_language(language: str, write: Callable[[], T]) -> T:

@@ -65,7 +65,7 @@ class Items(NamedTuple):
     editions: list[int]
 
     def row(self, position: int) -> ItemRow:
-        return ItemRow._make([column[position] for column in self])  # type: ignore[index]
+        return ItemRow._make([column[position] for column in self])
 
     def replace_row(self, position: int, item: ItemRow) -> None:
         for column, value in zip(self, item, strict=True):
@@ -74,7 +74,7 @@ class Items(NamedTuple):
     def only(self, kept: Sequence[bool]) -> "Items":
         if all(kept):
             return self
-        return Items._make([*compress(column, kept)] for column in self)  # type: ignore[arg-type]
+        return Items._make([*compress(column, kept)] for column in self)
 
 
 @dataclass(slots=True)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from annotate.studies import Study
 from db.wording import N_, _
+from harmless.calibrate.freshness import fresh_snapshot
 from harmless.calibrate.snapshot import take_snapshot
 from harmless.publish.designs import Design
 from harmless.publish.gathering import gather_evidence
@@ -12,7 +13,8 @@ from harmless.publish.rows import Row, Scorer
 from harmless.publish.scores import DRAFT_ON_REQUEST, Scores, scores_from
 from harmless.publish.standing import VALIDATED
 from harmless.publish.stored import PublishedSheet, published_sheets
-from judge.versions import find_judge
+from harmless.publish.today import Today, scores_today
+from judge.versions import Judge, find_judge
 
 _TITLES = {
     "status": N_("Status"),
@@ -58,7 +60,7 @@ class Changes:
     facts: list[FactChange]
 
 
-def changes_between(before: Scores, after: Scores) -> Changes:
+def changes_between(before: Scores, after: Scores | Today) -> Changes:
     old, new = ({row.model: row for row in each.models} for each in (before, after))
     models = [
         _model_change(model, old.get(model), new.get(model))
@@ -73,11 +75,25 @@ def changes_between(before: Scores, after: Scores) -> Changes:
 def changes_since(study: Study, sheet: PublishedSheet) -> Changes:
     """Against today's scores under the sheet's own judge."""
     then = sheet.scores
-    title = then.provenance.judge
-    data = take_snapshot(study, find_judge(study, title) if title else None, afresh=False)
-    was_draft_on_request = then.reasons == [DRAFT_ON_REQUEST]
-    today = scores_from(gather_evidence(data, then.sliced_by, as_draft=was_draft_on_request))
+    data = take_snapshot(study, _judge_of(study, then), afresh=False)
+    today = scores_from(gather_evidence(data, then.sliced_by, as_draft=_is_draft_on_request(then)))
     return changes_between(then, today)
+
+
+def figures_changed_since(study: Study, sheet: PublishedSheet) -> Changes:
+    """Like `changes_since`, without the slow hashes. It misses changes that move no figure."""
+    then = sheet.scores
+    data = fresh_snapshot(study, _judge_of(study, then))
+    unhashed = replace(then, provenance=replace(then.provenance, evidence_sha256={}))
+    return changes_between(unhashed, scores_today(data, as_draft=_is_draft_on_request(then)))
+
+
+def _judge_of(study: Study, scores: Scores) -> Judge | None:
+    return find_judge(study, scores.provenance.judge) if scores.provenance.judge else None
+
+
+def _is_draft_on_request(scores: Scores) -> bool:
+    return scores.reasons == [DRAFT_ON_REQUEST]
 
 
 def is_published(study: Study, inputs: ScoreInputs, plans: dict[str, Design]) -> bool:
@@ -102,7 +118,7 @@ def _model_change(model: str, before: Row | None, after: Row | None) -> ModelCha
     return ModelChange(model, before, after, None if old is None or new is None else new - old)
 
 
-def _facts(scores: Scores) -> dict[str, dict[str, object]]:
+def _facts(scores: Scores | Today) -> dict[str, dict[str, object]]:
     """Each fact by its parts; one that has no parts is under the empty name."""
     origin = scores.provenance
     single: dict[str, object] = {

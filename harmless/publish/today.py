@@ -4,16 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from harmless.calibrate.gate import known_result
+from harmless.calibrate.gate import GateResult, known_result
 from harmless.calibrate.scale import require_whole_scale
 from harmless.calibrate.snapshot import Snapshot
 from harmless.publish.audit import score_inputs
 from harmless.publish.caveats import caveats
 from harmless.publish.comparisons import Pair
 from harmless.publish.gathering import checked_field, details_of, facts_of
-from harmless.publish.provenance import AuditSummary, ModelDetails
+from harmless.publish.provenance import ModelDetails, Provenance
 from harmless.publish.rows import Row
-from harmless.publish.scores import Ranking, Slices, provenance, rank_models
+from harmless.publish.scores import Slices, provenance, rank_models
 
 
 @dataclass(frozen=True)
@@ -24,11 +24,14 @@ class Today:
     pairs: list[Pair]
     details: dict[str, ModelDetails]
     caveats: list[str]
-    audits: dict[str, AuditSummary]
+    gate: GateResult | None
+    provenance: Provenance  # with no hashes
 
 
-def scores_today(data: Snapshot) -> Today:
-    ranking, annotators = _ranking(data), int(np.count_nonzero(np.bincount(data.labels.account)))
+def scores_today(data: Snapshot, *, as_draft: bool = False) -> Today:
+    gate = _gate(data)
+    ranking = rank_models(score_inputs(data), gate, as_draft=as_draft)
+    annotators = int(np.count_nonzero(np.bincount(data.labels.account)))
     origin = provenance(facts_of(data), ranking.scorer, annotators, evidence_sha256={})
     return Today(
         status=ranking.scorer.status,
@@ -37,15 +40,18 @@ def scores_today(data: Snapshot) -> Today:
         pairs=ranking.pairs,
         details=details_of(data),
         caveats=caveats(origin, ranking.rows, synthetic=data.study.synthetic),
-        audits=origin.audits,
+        gate=gate,
+        provenance=origin,
     )
 
 
 def slices_today(data: Snapshot, by: str) -> Slices:
-    return _ranking(data).slices(data.column(checked_field(data, by)))
+    gate = _gate(data)
+    return rank_models(score_inputs(data), gate).slices(data.column(checked_field(data, by)))
 
 
-def _ranking(data: Snapshot) -> Ranking:
-    if data.judge:
-        require_whole_scale(data.study, data.judge)
-    return rank_models(score_inputs(data), known_result(data) if data.judge else None)
+def _gate(data: Snapshot) -> GateResult | None:
+    if data.judge is None:
+        return None
+    require_whole_scale(data.study, data.judge)
+    return known_result(data)

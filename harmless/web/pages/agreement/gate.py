@@ -20,6 +20,7 @@ from harmless.calibrate.gate_checks import Check, evidence_checks
 from harmless.calibrate.gate_inputs import gate_inputs
 from harmless.calibrate.scale import require_whole_scale
 from harmless.calibrate.snapshot import Snapshot
+from harmless.jobs.apart import apart
 from harmless.status import describe_outlook
 from harmless.web.clock import local_time
 from harmless.web.pages.agreement.unsealing import show_unsealing
@@ -67,7 +68,7 @@ def _offer_look(study: Study, judge: Judge) -> None:
     key = f"gate-look-{study.id}-{judge.id}"
     if st.button(_("Run the gate"), type="primary", icon=":material/verified:", key=key):
         with st.spinner(_("Resampling the test split…")):
-            validate(study, judge)
+            apart(validate, study, judge)
         st.rerun()
     _show_checks(figures_of(study, judge, "evidence", _evidence))
 

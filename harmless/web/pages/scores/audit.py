@@ -10,6 +10,7 @@ from db.tables.people import Role
 from db.wording import _
 from harmless.calibrate.freshness import figures_of
 from harmless.calibrate.snapshot import Snapshot
+from harmless.jobs.apart import apart
 from harmless.publish import audit_plan
 from harmless.publish.audit import DEFAULT_SIZE
 from harmless.publish.audit_plan import AuditPlan
@@ -58,7 +59,7 @@ def show_audit(study: Study, judge: Judge | None, scores: Today) -> None:
         ),
     }
     st.caption(notes[aim])
-    drawn = scores.audits
+    drawn = scores.provenance.audits
     wanted = {model: plan for model, plan in plans.items() if plan.reachable}
     to_label = sum(plan.to_label for plan in wanted.values())
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -68,7 +69,7 @@ def show_audit(study: Study, judge: Judge | None, scores: Today) -> None:
             icon=":material/casino:",
             disabled=not to_label,
         ):
-            audit_plan.queue_plan(current_visitor(Role.RESEARCHER).study, judge, plans)
+            apart(audit_plan.queue_plan, current_visitor(Role.RESEARCHER).study, judge, plans)
             st.rerun()
         if to_label and all(m in drawn and drawn[m].size >= p.size for m, p in wanted.items()):
             st.badge(_("Drawn, and waiting for labels"), color="blue")
@@ -76,11 +77,12 @@ def show_audit(study: Study, judge: Judge | None, scores: Today) -> None:
 
 
 def _size(study: Study, scores: Today) -> _Question:
+    audits = scores.provenance.audits.values()
     size = st.number_input(
         _("Items for each model"),
         min_value=1,
         max_value=2**31 - 1,
-        value=min((each.size for each in scores.audits.values()), default=DEFAULT_SIZE),
+        value=min((each.size for each in audits), default=DEFAULT_SIZE),
         step=50,
         key=f"audit-size-{study.id}",
         width=220,

@@ -9,10 +9,11 @@ from annotate.studies import Study
 from db.tables.people import Role
 from db.wording import _
 from harmless.calibrate.freshness import remembered
+from harmless.jobs.apart import apart, is_large
 from harmless.publish import display
 from harmless.publish.bundle import BUNDLE
 from harmless.publish.formats import FORMATS, render
-from harmless.publish.history import Changes, changes_between, changes_since
+from harmless.publish.history import Changes, changes_between, changes_since, figures_changed_since
 from harmless.publish.sheets import export_bundle, publish
 from harmless.publish.standing import VALIDATED
 from harmless.publish.stored import PublishedSheet, find_sheet, published_sheets
@@ -52,11 +53,7 @@ def show_publishing(visitor: Visitor, judge: Judge | None, scores: Today) -> Non
             earlier, later = sorted((chosen, other))
             _show_changes(changes_between(by_id[earlier].scores, by_id[later].scores))
         else:
-            with computing():
-                changes = remembered(study, ("since", chosen), partial(changes_since, study, sheet))
-            if changes.changed:
-                st.warning(_("The study has moved on from this sheet."), icon=":material/update:")
-            _show_changes(changes)
+            _compare_with_today(study, sheet)
     with st.expander(_("Methods paragraph"), icon=":material/article:"):
         if visitor.reads_chinese:
             show_text(display.method_text(sheet.scores, chinese=True))
@@ -92,7 +89,8 @@ def _offer_publishing(study: Study, judge: Judge | None, scores: Today) -> None:
             )
     if final or draft:
         with errors_shown(), st.spinner():
-            sheet = publish(current_visitor(Role.RESEARCHER).study, judge, draft=draft, by=by)
+            study = current_visitor(Role.RESEARCHER).study
+            sheet = apart(publish, study, judge, draft=draft, by=by)
             st.toast(_("Sheet {id} is ready to download.", id=sheet.id))
 
 
@@ -137,11 +135,33 @@ def _offer_bundle(sheet_id: int) -> None:
             sheet = find_sheet(study, sheet_id)
             st.download_button(
                 _("Download"),
-                export_bundle(study, sheet, with_text=with_text),
+                apart(export_bundle, study, sheet, with_text=with_text),
                 file_name=_file_name(sheet, BUNDLE),
                 icon=":material/download:",
                 on_click="ignore",
             )
+
+
+def _compare_with_today(study: Study, sheet: PublishedSheet) -> None:
+    """Hashing a large study's evidence takes seconds, so that is done only on request."""
+    is_slow = is_large(study)
+    compare = figures_changed_since if is_slow else changes_since
+    with computing():
+        changes = remembered(study, ("since", sheet.id), partial(compare, study, sheet))
+    if is_slow and not changes.changed:
+        st.caption(_("No score or count has changed."))
+        if not st.button(_("Compare every label and verdict too"), icon=":material/fingerprint:"):
+            return
+        with errors_shown(), st.spinner():
+            _show_moved_on(apart(changes_since, study, sheet))
+    else:
+        _show_moved_on(changes)
+
+
+def _show_moved_on(changes: Changes) -> None:
+    if changes.changed:
+        st.warning(_("The study has moved on from this sheet."), icon=":material/update:")
+    _show_changes(changes)
 
 
 def _show_changes(changes: Changes) -> None:
