@@ -45,10 +45,12 @@ def status(
     ] = None,
 ) -> None:
     """Show the study's counts and its next step."""
+    from harmless.allocator import reuse_freed_arrays
     from harmless.cli.reports import show_status
     from harmless.status import study_status
     from judge.versions import find_judge
 
+    reuse_freed_arrays()
     study = call.study()
     result = study_status(study, find_judge(study, judge) if judge else None)
     call.report(result, lambda: show_status(result))

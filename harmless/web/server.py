@@ -19,6 +19,7 @@ from starlette.routing import Route
 from annotate.signin import console_owner_link, public_address, remember_address
 from annotate.studies import DEFAULT_STUDY, Study, ensure_study
 from db.errors import UserError
+from harmless.allocator import return_freed_arrays
 from harmless.jobs.background import working
 from harmless.logs import start_logging
 from harmless.web.addresses import check_can_listen, served_addresses
@@ -29,7 +30,7 @@ from harmless.web.health import health
 from harmless.web.joining import join
 from harmless.web.no_delay import send_without_delay
 from harmless.web.shell import show_app, show_user_error
-from harmless.web.warming import return_freed_arrays, warm_up
+from harmless.web.warming import warm_up
 
 OPTIONS_FILE = Path(__file__).parent / "options.toml"
 MIDDLEWARE = [Middleware(Gate)]

@@ -1,7 +1,5 @@
 """Getting a large study's pages ready while the server starts, so that no visitor waits for it."""
 
-import ctypes
-import platform
 import threading
 from contextlib import suppress
 from importlib import import_module
@@ -12,7 +10,6 @@ from harmless.web.navigation import PAGES
 from judge.scope import last_item_id
 
 LARGE_FROM = 10_000  # items; below this a quick start matters more
-_M_MMAP_THRESHOLD = -3
 
 
 def warm_up(study: Study) -> None:
@@ -24,15 +21,6 @@ def warm_up(study: Study) -> None:
     for name in (*pages, "sklearn.metrics", "krippendorff"):
         import_module(name)
     threading.Thread(target=_read, args=[study], daemon=True).start()
-
-
-def return_freed_arrays() -> None:
-    """By default glibc keeps them for the thread that freed them, and every page has a new thread.
-
-    A server of a million items would then grow by half.
-    """
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 2**19)
 
 
 def _read(study: Study) -> None:

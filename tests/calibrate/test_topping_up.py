@@ -225,7 +225,8 @@ def test_a_pages_shortcuts_give_the_commands_own_figures(study):
     draw_audits(study, judge, 5)
     data, sheet = take_snapshot(study, judge, afresh=False), current_scores(study, judge)
     today = vars(scores_today(data))
-    assert today == {name: (vars(sheet.provenance) | vars(sheet))[name] for name in today}
+    unhashed = replace(sheet, provenance=replace(sheet.provenance, evidence_sha256={}))
+    assert today == {name: vars(unhashed)[name] for name in today}
     assert slices_today(data, "category") == sheet.breakdowns["category"]
     assert tally_judges(study)[0].outcomes == {"ok": 76, "error": 1, "filtered": 1}
     chat = chat_judge(study)
