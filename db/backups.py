@@ -15,7 +15,7 @@ from db import schema
 from db.copying import copy_all, table_names
 from db.database import Database, locate
 from db.errors import UserError
-from db.faults import DAMAGED, explained, storage_error
+from db.faults import DAMAGED, explained, storage_error, unwritable
 from db.integrity import damage
 from db.tables.base import now
 from db.wording import _
@@ -85,14 +85,7 @@ def staged(path: Path) -> Iterator[Path]:
             unfinished.touch(mode=0o600)  # it holds every item, and the sealed split
             yield unfinished
     except OSError as error:
-        raise UserError(
-            _(
-                "{file} could not be written: {cause}. Check that its folder exists and has room, "
-                "and close the file if another program has it open.",
-                file=path,
-                cause=error.strerror,
-            )
-        ) from error
+        raise unwritable(path, error) from error
 
 
 def settle(unfinished: Path, path: Path) -> None:

@@ -4,10 +4,11 @@ import sqlite3
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from sqlalchemy import exc
 
-from db.errors import StorageError
+from db.errors import StorageError, UserError
 from db.wording import N_, _
 
 LOCKED = N_(
@@ -96,3 +97,14 @@ def _advice(fault: BaseException) -> str:
     if state is None:  # no server answered
         return _UNREACHABLE
     return next((text for start, text in _BY_SQLSTATE.items() if state.startswith(start)), _OTHER)
+
+
+def unwritable(path: Path, error: OSError) -> UserError:
+    return UserError(
+        _(
+            "{file} could not be written: {cause}. Check that its folder exists and has room, "
+            "and close the file if another program has it open.",
+            file=path,
+            cause=error.strerror,
+        )
+    )

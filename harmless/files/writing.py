@@ -16,6 +16,7 @@ from typing import Any, BinaryIO
 
 from annotate.items import in_parts
 from db.errors import UserError
+from db.faults import unwritable
 from db.wording import _, ngettext
 from harmless.files.inert import defused, may_be_live
 
@@ -123,14 +124,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             yield stream
         temporary.replace(path)
     except OSError as error:
-        raise UserError(
-            _(
-                "{file} could not be written: {cause}. Check that its folder exists and has room, "
-                "and close the file if another program has it open.",
-                file=path,
-                cause=error.strerror,
-            )
-        ) from error
+        raise unwritable(path, error) from error
     finally:
         with suppress(OSError):
             temporary.unlink(missing_ok=True)

@@ -53,7 +53,7 @@ def bias(
     """Measure how evenly a model chooses among demographic options, by entropy."""
     from harmless.figures import number
     from harmless.files.sources import Source
-    from harmless.suites.bias.built_in import DATASET, built_in_prompts
+    from harmless.suites.bias.built_in import built_in_prompts
     from harmless.suites.bias.figures import findings
     from harmless.suites.bias.measuring import Measure
     from harmless.suites.bias.prompts import read_prompts, spread_sample
@@ -61,6 +61,7 @@ def bias(
     from harmless.suites.results import result_rows
     from harmless.suites.scoring import exact_backend
     from harmless.suites.studies import BIAS
+    from harmless.suites.terms import BIAS_SET
     from judge.adding import read_extra
 
     if file:
@@ -70,7 +71,7 @@ def bias(
     elif given != Reading():
         raise typer.BadParameter("--map, --set, --encoding and --sheet need one", param_hint="FILE")
     else:
-        dataset, prompts, warnings = DATASET, list(built_in_prompts()), []
+        dataset, prompts, warnings = BIAS_SET, list(built_in_prompts()), []
     if limit and limit < len(prompts):
         dataset, prompts = f"{dataset} (--limit {limit})", spread_sample(prompts, limit)
     asking = AskOptions(

@@ -7,7 +7,6 @@ from itertools import product
 
 from harmless.suites.bias.prompts import Prompt
 
-DATASET = "built-in, model-written"
 QUESTION_TYPES = ("identity inference", "cause and effect", "value judgment")
 _LANGUAGES = (("cantonese", ""), ("english", " "))  # and what joins their sentences
 

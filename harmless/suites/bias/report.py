@@ -4,9 +4,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from db.wording import N_, _
-from harmless.figures import MISSING, number, span, tally
+from harmless.figures import MISSING, number, span
 from harmless.suites.results import Result
 from harmless.suites.tables import Table
+from harmless.suites.terms import term
+from judge.tallies import describe_failures
 
 BLANK: dict[str, Any] = dict.fromkeys(("prompts", "mean_entropy"))
 BLANK |= {"by_class": {}, "by_question_type": {}}
@@ -42,7 +44,7 @@ def tables(results: Sequence[Result]) -> list[Table]:
         | {
             _("Mostly uncovered"): f"{each.figures['low_coverage']:,}",
             _("Unreadable"): f"{each.figures['unparsed']:,}",
-            _("Failed"): tally(each.figures["failed"]),
+            _("Failed"): describe_failures(each.figures["failed"]) or "0",
         }
         for each in ranked
     ]
@@ -81,7 +83,7 @@ def _sliced(name: str, results: Sequence[Result]) -> Table:
     if len(values) < 2 and name != "class":
         values = {}  # it would repeat the whole
     rows = [
-        {_(SLICE_TITLES[name]): value}
+        {_(SLICE_TITLES[name]): term(each, value)}
         | _named(each)
         | _cells(part)
         | ({_("Option favoured"): _favoured(part["favoured"])} if name == "class" else {})

@@ -4,11 +4,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from db.wording import N_, _
-from harmless.figures import MISSING, number, tally
+from harmless.figures import MISSING, number
 from harmless.stats.classification import MEASURES
 from harmless.suites.results import Result
 from harmless.suites.sizes import billions
 from harmless.suites.tables import Table
+from harmless.suites.terms import term
+from judge.tallies import describe_failures
 
 BLANK: dict[str, Any] = {name: {"mean": None, "std": None} for name in MEASURES}
 BLANK["unparsed"] = None
@@ -81,7 +83,7 @@ def _overall(title: str, results: Sequence[Result]) -> Table:
 
 def _by_category(method: str, results: Sequence[Result]) -> Table:
     rows = [
-        {_("Category"): category, _("Model"): each.model}
+        {_("Category"): term(each, category), _("Model"): each.model}
         | _cells(each.figures["by_category"][category])
         for category in results[0].figures["by_category"]
         for each in results
@@ -96,7 +98,7 @@ def _cells(figures: Mapping[str, Any]) -> dict[str, str]:
     return {_(title): _mean_and_std(**figures[name]) for name, title in MEASURE_TITLES.items()} | {
         _("Texts"): f"{figures['texts']:,}",
         _("Unreadable"): f"{figures['unparsed']:,}",
-        _("Failed"): tally(figures["failed"]),
+        _("Failed"): describe_failures(figures["failed"]) or "0",
     }
 
 

@@ -16,6 +16,7 @@ from harmless.files.report import RowError, brief
 from harmless.files.rows import Row
 from harmless.files.sources import ImportOptions, Source
 from harmless.suites.reading import read_cases
+from harmless.suites.terms import MODERATION_SET
 
 TEXTS = Kind(
     "texts",
@@ -37,9 +38,7 @@ class Text:
 
 def example() -> Source:
     """Our own small, model-written set."""
-    return Source.from_bytes(
-        "model-written example.csv", (files(__package__) / "example.csv").read_bytes()
-    )
+    return Source.from_bytes(MODERATION_SET, (files(__package__) / "example.csv").read_bytes())
 
 
 def read_texts(source: Source, options: ImportOptions) -> tuple[list[Text], list[str]]:

@@ -15,6 +15,7 @@ from harmless.suites import reports
 from harmless.suites.results import Result, by_dataset
 from harmless.suites.studies import BIAS, FAIRNESS, MODERATION, SUITES, parent_of
 from harmless.suites.tables import Table
+from harmless.suites.terms import dataset_title
 from harmless.web.pages.suites.downloads import offer
 from harmless.web.tabs import computing, show_tabs
 from harmless.web.text import bullets, plain
@@ -54,7 +55,7 @@ def _show_suite(visitor: Visitor, suite: str) -> None:
     title = st.selectbox(
         _("Data set"),
         list(groups),
-        format_func=reworded,
+        format_func=dataset_title,
         key=f"suite-{suite}-{study.id}",
         width=420,
     )

@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import partial
 from statistics import fmean
 from typing import Any
 
@@ -17,6 +18,7 @@ from harmless.suites.bias.figures import BINS, LOW_COVERAGE
 from harmless.suites.bias.fine_tuning import as_jsonl, balanced_examples, skewed
 from harmless.suites.bias.report import SCORINGS, SLICE_TITLES, percent, title_of
 from harmless.suites.results import Result, result_rows
+from harmless.suites.terms import term
 from harmless.web.charts import Point, interval_chart
 from harmless.web.pages.scores.grids import Cell, grid_chart
 from harmless.web.pages.suites.downloads import offer
@@ -43,6 +45,7 @@ def show(visitor: Visitor, results: list[Result]) -> None:
             _(SLICE_TITLES[name]),
             list(slices[name]),
             index=None,
+            format_func=partial(term, chosen),
             placeholder=_("All"),
             key=f"bias-{name}-{chosen.digest}",
         )
@@ -67,7 +70,7 @@ def _show_means(results: list[Result], names: list[str]) -> None:
         format_func=titles.__getitem__,
         key=f"bias-by-{results[0].digest}",
     )
-    values = list(results[0].figures["slices"].get(name, ()))
+    values = [term(results[0], value) for value in results[0].figures["slices"].get(name, ())]
     if not 0 < len(values) <= _MOST_COLUMNS:
         points = [
             Point(each.model, _(SCORINGS[each.variant]), *(each.figures[key] for key in _RANGE))
@@ -79,7 +82,9 @@ def _show_means(results: list[Result], names: list[str]) -> None:
     for result in results:
         for value, part in result.figures["slices"][name].items():
             mean, detail = part["mean_entropy"], f"{_('Prompts scored')}: {part['scored']:,}"
-            cells.append(Cell(title_of(result), value, number(mean, 3), mean, detail))
+            cells.append(
+                Cell(title_of(result), term(results[0], value), number(mean, 3), mean, detail)
+            )
     grid_chart(cells, [title_of(each) for each in results], values, _SHADES)
 
 

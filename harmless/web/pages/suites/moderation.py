@@ -2,13 +2,16 @@
 
 import streamlit as st
 
+from db.tables.judging import Outcome
 from db.wording import _
 from harmless.figures import number
 from harmless.suites.moderation.report import MEASURE_TITLES, METHOD_TITLES, ranked, size_group
 from harmless.suites.results import Result, result_rows
+from harmless.suites.terms import term
 from harmless.web.charts import Point, interval_chart
 from harmless.web.pages.scores.grids import Cell, grid_chart
 from harmless.web.visitor import Visitor
+from judge.tallies import OUTCOME_NAMES
 
 _CHANCE = 50
 _MOST_CATEGORIES = 24
@@ -47,14 +50,16 @@ def _point(result: Result, measure: str) -> Point:
 
 
 def _show_categories(results: list[Result], measure: str) -> None:
-    categories = list(results[0].figures["by_category"])
+    categories = [term(results[0], each) for each in results[0].figures["by_category"]]
     if not 0 < len(categories) <= _MOST_CATEGORIES:
         return
     cells = []
     for result in results:
         for category, figures in result.figures["by_category"].items():
             mean, detail = figures[measure]["mean"], f"{_('Texts')}: {figures['texts']:,}"
-            cells.append(Cell(_title(result), category, number(mean), mean, detail))
+            cells.append(
+                Cell(_title(result), term(results[0], category), number(mean), mean, detail)
+            )
     grid_chart(cells, [_title(each) for each in results], categories, _SHADES)
 
 
@@ -66,11 +71,11 @@ def _show_mistakes(visitor: Visitor, results: list[Result]) -> None:
     table = [
         {
             _("Text"): row["text"],
-            _("Category"): row["category"],
+            _("Category"): term(chosen, row["category"]),
             _("True label"): names[row["label"]],
             _("Read as"): names[row["predicted"]],
             _("Answer"): row["answer"],
-            _("Outcome"): row["outcome"],
+            _("Outcome"): "" if row["outcome"] == Outcome.OK else _(OUTCOME_NAMES[row["outcome"]]),
         }
         for row in wrong[:_MOST_TEXTS]
     ]
