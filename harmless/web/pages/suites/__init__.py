@@ -10,7 +10,6 @@ from annotate.studies import DEFAULT_STUDY, Study
 from db.tables.people import Role
 from db.wording import N_, _
 from harmless.calibrate.freshness import remembered
-from harmless.rewording import reworded
 from harmless.suites import reports
 from harmless.suites.results import Result, by_dataset
 from harmless.suites.studies import BIAS, FAIRNESS, MODERATION, SUITES, parent_of
