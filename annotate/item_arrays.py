@@ -15,7 +15,7 @@ from sqlmodel import col
 from annotate.items import field_values
 from annotate.rubric import fold
 from annotate.studies import Study
-from db.columns import NONE, Bools, Coded, Ints, Places, Rows, read_rows
+from db.columns import NONE, Bools, Coded, Codes, Ints, Places, Rows, read_rows
 from db.series import Reading, Series
 from db.tables.evidence import UnsealingRow
 from db.tables.items import Group, Item, ItemText, Retirement, Split
@@ -32,10 +32,10 @@ class Items:
     ids: Ints
     group: Ints
     rank: Ints
-    response_length: NDArray[np.signedinteger[Any]]
+    response_length: Codes
     is_test: Bools
     # The round that ended an item's time in the test split, else 0.
-    unsealed_in: NDArray[np.signedinteger[Any]]
+    unsealed_in: Codes
     fields: dict[str, Coded]
 
     def __len__(self) -> int:
@@ -58,13 +58,11 @@ class Items:
 
     def among(self, item_ids: Sequence[int] | NDArray[Any]) -> Bools:
         """Which items these ids name. Those of others are passed over."""
-        positions, named = self.places.of(np.asarray(item_ids, np.int64)), np.zeros(len(self), bool)
-        named[positions[positions != NONE]] = True
+        named = np.zeros(len(self), bool)
+        if len(item_ids):
+            positions = self.places.of(np.asarray(item_ids, np.int64))
+            named[positions[positions != NONE]] = True
         return named
-
-    @cached_property
-    def model(self) -> NDArray[np.object_]:
-        return self.fields["model"].texts()
 
     @cached_property
     def by_model(self) -> dict[str, Ints]:
@@ -162,7 +160,7 @@ def _in_use(items: Rows, groups: Rows, retired: Rows) -> Items:
         group=items.ints("group"),
         rank=items.ints("rank"),
         response_length=items["length"],
-        is_test=(groups["is_test"] == 1)[group],
-        unsealed_in=groups["unsealed_in"][group],
+        is_test=(groups["is_test"] == 1).take(group),
+        unsealed_in=groups["unsealed_in"].take(group),
         fields={name: column.without_unused() for name, column in fields.items()},
     )

@@ -83,13 +83,18 @@ def batch_counts(
 def items_labelled(source: Reading, study: Study) -> Counter[int]:
     """By account, under any rubric."""
     rows = read_given(source, study, read_items(source, study))
-    return Counter(rows["account"][first_and_latest(rows)[0]].tolist())
+    items = np.bincount(rows["account"][first_and_latest(rows)[0]])
+    return Counter({account: int(items[account]) for account in np.flatnonzero(items).tolist()})
 
 
 def first_and_latest(rows: Rows) -> tuple[Ints, Ints]:
     """The rows of each person's first and latest label on each item, by item and then person."""
-    author = (rows.ints("item") << 32) | rows.ints("account")
-    order = np.argsort(author, kind="stable")
+    author = rows.ints("item") * (int(rows["account"].max(initial=0)) + 1) + rows["account"]
+    if (int(author.max(initial=0)) + 1) * len(rows) < 2**63:
+        # Sorting numbers that end in their row is ten times quicker than a stable argsort.
+        order = np.sort(author * len(rows) + np.arange(len(rows))) % max(len(rows), 1)
+    else:
+        order = np.argsort(author, kind="stable")
     author = author[order]
     return order[np.diff(author, prepend=NONE) != 0], order[np.diff(author, append=NONE) != 0]
 

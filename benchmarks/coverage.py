@@ -176,7 +176,7 @@ def _inputs(population: Population, labelled: Bools, audits: dict[str, Draw]) ->
         points=population.points,
         policy=GatePolicy(),
         judge="judge",
-        model=np.full(count, MODEL, dtype=object),
+        models={MODEL: np.arange(count)},
         group=np.arange(count),
         rank=np.arange(count),
         is_test=np.zeros(count, dtype=bool),

@@ -16,8 +16,10 @@ from sqlalchemy import Connection, Float, Select, String, cast, func, select
 
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
+Codes = NDArray[np.signedinteger[Any]]  # as narrow as they can be, so arithmetic could overflow
 
 NONE = -1  # stands for a null
+_GLANCE = 5000  # rows; they usually show every value
 _BETWEEN_TEXTS = f"\x1f{secrets.token_hex(4)}"  # users' text may hold any fixed separator
 
 
@@ -26,7 +28,7 @@ class Coded:
     """A column of few different texts, each row's as an index into the sorted `values`."""
 
     values: tuple[str, ...]
-    codes: NDArray[np.signedinteger[Any]]
+    codes: Codes
 
     def take(self, rows: Ints | Bools) -> "Coded":
         return Coded(self.values, self.codes[rows])
@@ -39,9 +41,12 @@ class Coded:
 
     def without_unused(self) -> "Coded":
         used = np.zeros(len(self.values), dtype=bool)
+        used[self.codes[:: len(self.codes) // _GLANCE + 1]] = True
+        if used.all():
+            return self
         used[self.codes] = True
         values = tuple(self.values[code] for code in np.flatnonzero(used).tolist())
-        return Coded(values, _narrowed(np.cumsum(used) - 1)[self.codes])
+        return Coded(values, narrowed(np.cumsum(used) - 1)[self.codes])
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +79,7 @@ class Rows:
 def coded(texts: list[str]) -> Coded:
     numbers = {value: number for number, value in enumerate(sorted(set(texts)))}
     codes = np.fromiter(map(numbers.__getitem__, texts), dtype=np.int64, count=len(texts))
-    return Coded(tuple(numbers), _narrowed(codes))
+    return Coded(tuple(numbers), narrowed(codes))
 
 
 def read_rows(
@@ -114,7 +119,7 @@ def joined(parts: Sequence[Rows]) -> Rows:
     def column(part: Rows, name: str) -> NDArray[Any]:
         if part.texts.get(name) == texts.get(name):
             return part[name]
-        return _narrowed(np.array([numbers[name][each] for each in part.texts[name]])).take(
+        return narrowed(np.array([numbers[name][each] for each in part.texts[name]])).take(
             part[name]
         )
 
@@ -144,15 +149,16 @@ class Places:
     def of(self, ids: NDArray[Any]) -> Ints:
         """Each id's position, or NONE."""
         cells: Ints = np.subtract(ids, self._before, dtype=np.int64)
-        return self._table.take(cells, mode="clip").astype(np.int64)
+        cells[:] = self._table.take(cells, mode="clip")
+        return cells
 
 
 def _parsed(text: str | None, column: Any) -> NDArray[Any]:
     if isinstance(column.type, Float):
         return np.fromstring(text or "", dtype=np.float64, sep=",")
-    return _narrowed(np.fromstring(text or "", dtype=np.int64, sep=","))
+    return narrowed(np.fromstring(text or "", dtype=np.int64, sep=","))
 
 
-def _narrowed(numbers: Ints) -> NDArray[np.signedinteger[Any]]:
+def narrowed(numbers: Ints) -> Codes:
     largest = max(int(numbers.max(initial=0)), -int(numbers.min(initial=0)))
     return numbers.astype(np.min_scalar_type(-largest - 1), copy=False)

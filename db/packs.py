@@ -3,8 +3,10 @@
 from collections.abc import Set
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from sqlalchemy import Connection, delete, insert, select
 from sqlmodel import col
 
@@ -12,6 +14,8 @@ from db.columns import Rows
 from db.database import Database
 from db.errors import StorageError
 from db.tables.packs import Pack
+
+Arrays = dict[str, NDArray[Any]]
 
 PACK_ROWS = 100_000  # a few megabytes, so that storing one keeps no annotator waiting
 
@@ -48,10 +52,8 @@ def read_packs(
         loads = frozenset(pack.layout["loads"])
         if pack.after_id != (found[-1].last if found else 0) or loads & abandoned:
             break
-        columns, start = {}, 0
-        for name, kind in pack.layout["types"].items():
-            columns[name] = np.frombuffer(pack.content, kind, pack.layout["rows"], start)
-            start += columns[name].nbytes
+        lengths = dict.fromkeys(pack.layout["types"], pack.layout["rows"])
+        columns = _arrays_in(pack.content, pack.layout["types"], lengths)
         texts = {name: tuple(values) for name, values in pack.layout["texts"].items()}
         found.append(Stretch(Rows(columns, texts), loads))
     return found
@@ -71,6 +73,40 @@ def store_packs(db: Database, study_id: int, series: str, rows: Rows, after: int
             after = part.last
 
 
+def read_arrays(connection: Connection, study_id: int, name: str, key: str) -> Arrays | None:
+    """What was stored under this name, if it was stored for this key."""
+    query = select(Pack).where(col(Pack.study_id) == study_id, col(Pack.series) == name)
+    pack = connection.execute(query).first()
+    if pack is None or pack.layout["key"] != key:
+        return None
+    return _arrays_in(pack.content, pack.layout["types"], pack.layout["lengths"])
+
+
+def store_arrays(db: Database, study_id: int, name: str, key: str, arrays: Arrays) -> None:
+    layout = {
+        "key": key,
+        "types": {each: array.dtype.str for each, array in arrays.items()},
+        "lengths": {each: len(array) for each, array in arrays.items()},
+    }
+    place = {"study_id": study_id, "series": name}
+    pack = place | {"after_id": 0, "last_id": 0, "layout": layout, "content": _content_of(arrays)}
+    with suppress(StorageError), db.write() as session:
+        session.connection().execute(delete(Pack).filter_by(**place))
+        session.connection().execute(insert(Pack), pack)
+
+
+def _arrays_in(content: bytes, types: dict[str, str], lengths: dict[str, int]) -> Arrays:
+    arrays, start = {}, 0
+    for name, kind in types.items():
+        arrays[name] = np.frombuffer(content, kind, lengths[name], start)
+        start += arrays[name].nbytes
+    return arrays
+
+
+def _content_of(arrays: Arrays) -> bytes:
+    return b"".join(each.tobytes() for each in arrays.values())
+
+
 def _packed(rows: Rows, loads: Set[int]) -> dict[str, object]:
     texts = {name: rows.coded(name).without_unused() for name in rows.texts}
     columns = rows.columns | {name: each.codes for name, each in texts.items()}
@@ -80,4 +116,4 @@ def _packed(rows: Rows, loads: Set[int]) -> dict[str, object]:
         "types": {name: column.dtype.str for name, column in columns.items()},
         "texts": {name: each.values for name, each in texts.items()},
     }
-    return {"layout": layout, "content": b"".join(each.tobytes() for each in columns.values())}
+    return {"layout": layout, "content": _content_of(columns)}

@@ -17,9 +17,9 @@ from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 from sqlmodel import col
 
-from db.columns import Rows, joined, read_rows
+from db.columns import Ints, Rows, joined, narrowed, read_number_lists, read_rows
 from db.database import Database
-from db.packs import Stretch, read_packs, store_packs
+from db.packs import Arrays, Stretch, read_arrays, read_packs, store_arrays, store_packs
 from db.schema import DATABASE_ID
 from db.tables.studies import Load, LoadState, Setting
 
@@ -85,7 +85,7 @@ class Reading:
         states = dict(self._connection.execute(_UNFINISHED).all())
         self._pending = {load for load, state in states.items() if state == LoadState.PENDING}
         self._abandoned = states.keys() - self._pending
-        self.to_pack: list[tuple[str, Rows, int]] = []
+        self.to_store: list[Callable[[Database], None]] = []
 
     def rows(self, series: Series) -> Rows:
         """Those of finished loads, by id. While they stay the same, so does the object."""
@@ -106,6 +106,20 @@ class Reading:
             self._memory.put(key, kept, _bytes_in(kept[1]))
         return kept[1]
 
+    def number_lists(self, column: Any, row_id: int, key: str) -> dict[str, Ints]:
+        """A row's JSON object of lists of whole numbers. They never change while `key` does not."""
+        name = f"{column} of {row_id}"
+        lists = None if self._afresh else read_arrays(self._connection, self._study_id, name, key)
+        if lists is None:
+            lists = read_number_lists(self._connection, column, row_id)
+            if sum(map(len, lists.values())) >= WORTH_PACKING and not self._afresh:
+                packed: Arrays = {each: narrowed(numbers) for each, numbers in lists.items()}
+                self._store_later(store_arrays, name, key, packed)
+        return {each: numbers.astype(np.int64, copy=False) for each, numbers in lists.items()}
+
+    def _store_later(self, store: Callable[..., None], *what: object) -> None:
+        self.to_store.append(lambda db: store(db, self._study_id, *what))
+
     def _topped_up(self, series: Series) -> Stretch:
         key = (self._owner, series.name)
         known: _Known | None = self._memory.get(key)
@@ -119,7 +133,7 @@ class Reading:
         loads = frozenset[int]().union(*(part.loads for part in parts))
         whole = Stretch(joined([part.rows for part in parts]), loads)
         if unpacked >= WORTH_PACKING and not loads & self._pending and not self._afresh:
-            self.to_pack.append((series.name, whole.rows, packed_to))
+            self._store_later(store_packs, series.name, whole.rows, packed_to)
             packed_to, unpacked = whole.last, 0
         self._memory.put(key, _Known(whole, packed_to, unpacked), _bytes_in(whole.rows))
         return whole
@@ -157,8 +171,8 @@ def reading(db: Database, study_id: int, *, afresh: bool = False) -> Iterator[Re
     with memory.lock, db.read() as session:
         source = Reading(session, study_id, memory, afresh=afresh)
         yield source
-    for name, rows, after in source.to_pack:
-        store_packs(db, study_id, name, rows, after)
+    for store in source.to_store:
+        store(db)
 
 
 def _bytes_in(value: object) -> int:

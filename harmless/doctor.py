@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from sqlalchemy import Connection, Table, func, select, text
-from sqlmodel import SQLModel, col
+from sqlmodel import col
 
 from annotate.counters import count_hidden_items, recount_hidden_items
 from annotate.studies import open_study, study_names
@@ -15,6 +15,7 @@ from db.copying import continue_sequences, lagging_sequences
 from db.database import Database, open_unmigrated
 from db.errors import UserError
 from db.integrity import damage
+from db.tables import whole_schema
 from db.tables.base import now
 from db.tables.items import Group, Item, ItemText
 from db.tables.judging import JudgeVersion, Verdict
@@ -153,7 +154,7 @@ def _lagging_ids(db: Database) -> Iterator[str]:
 
 
 def _lagging(connection: Connection) -> list[Table]:
-    tables = [each for each in SQLModel.metadata.sorted_tables if each.name not in _SELF_NUMBERED]
+    tables = [each for each in whole_schema().sorted_tables if each.name not in _SELF_NUMBERED]
     return lagging_sequences(connection, tables)
 
 

@@ -22,7 +22,7 @@ from harmless.calibrate.scale import binary_cut
 from harmless.calibrate.snapshot import Snapshot, take_snapshot
 from harmless.publish.audit import score_inputs
 from harmless.publish.designs import Basis, Design, designs
-from harmless.publish.inputs import ScoreInputs
+from harmless.publish.published import is_published
 from harmless.publish.standing import draft_reasons
 from harmless.stats.humans import human_alpha
 from harmless.stats.statistic import Statistic
@@ -86,7 +86,7 @@ def status_of(data: Snapshot) -> Status:
         _agreement_step(data, outlook, passed or validated),
         _validate_step(data, gate),
         _audit_step(data, plans),
-        _publish_step(data, validated, validated and _is_published(study, inputs, plans)),
+        _publish_step(data, validated, validated and is_published(study, inputs, plans)),
     ]
     # People who labelled everything and agree need no judge.
     remaining = steps[-1:] if validated else steps
@@ -231,12 +231,6 @@ def _publish_step(data: Snapshot, validated: bool, published: bool) -> Step:
         else _("Until the scores are validated, a sheet can only be a draft.")
     )
     return Step("publish", False, text, command)
-
-
-def _is_published(study: Study, inputs: ScoreInputs, plans: dict[str, Design]) -> bool:
-    from harmless.publish.history import is_published  # which imports all of publishing
-
-    return is_published(study, inputs, plans)
 
 
 def _title(data: Snapshot) -> str:

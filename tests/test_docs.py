@@ -1,5 +1,7 @@
 import re
 import shlex
+import subprocess
+import sys
 import tomllib
 
 import pytest
@@ -14,7 +16,10 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 def test_every_command_is_in_the_reference_as_its_help_has_it():
     assert all(command.help for _name, command in command_reference.commands())
     written = command_reference.PAGE.read_text(encoding="utf-8")
-    assert written == command_reference.page(), "run `make reference`"
+    # In a new process, where no command can owe its place to what another test has imported.
+    script = "from tools.command_reference import page; print(page(), end='')"
+    built = subprocess.check_output([sys.executable, "-X", "utf8", "-c", script], cwd=ROOT)
+    assert written == built.decode(), "run `make reference`"
 
 
 def test_the_help_lists_every_command_once(harmless):

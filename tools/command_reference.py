@@ -16,7 +16,9 @@ _SHARED = {"--db", "--study", "--json"}
 
 
 def commands(group: Any = None, prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for name, command in (group or _ROOT).commands.items():
+    group = group or _ROOT
+    for name in group.list_commands(Context(_ROOT)):
+        command = group.commands[name]
         if hasattr(command, "commands"):
             yield from commands(command, f"{prefix}{name} ")
         else:

@@ -1,13 +1,13 @@
 """Runs migrations inside the caller's transaction, so that a failure changes nothing."""
 
 from alembic import context
-from sqlmodel import SQLModel
 
 from db.schema import VERSION_TABLE
+from db.tables import whole_schema
 
 context.configure(
     connection=context.config.attributes["connection"],
-    target_metadata=SQLModel.metadata,
+    target_metadata=whole_schema(),
     version_table=VERSION_TABLE,
     transactional_ddl=True,
 )

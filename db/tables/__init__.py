@@ -1,33 +1,21 @@
-"""The schema, a module for each subject. Importing any one registers them all."""
+"""The schema, a module for each subject.
 
-from db.tables import (
-    base,
-    evidence,
-    items,
-    judging,
-    labelling,
-    models,
-    packs,
-    people,
-    review,
-    runs,
-    studies,
-    suites,
-    tuning,
-)
+Importing any one registers those that others refer to. The rest wait until they are needed, since
+each table costs every command a few milliseconds.
+"""
 
-__all__ = [
-    "base",
-    "evidence",
-    "items",
-    "judging",
-    "labelling",
-    "models",
-    "packs",
-    "people",
-    "review",
-    "runs",
-    "studies",
-    "suites",
-    "tuning",
-]
+import pkgutil
+from importlib import import_module
+
+from sqlalchemy import MetaData
+from sqlmodel import SQLModel
+
+from db.tables import base, items, judging, labelling, people, studies
+
+__all__ = ["base", "items", "judging", "labelling", "people", "studies", "whole_schema"]
+
+
+def whole_schema() -> MetaData:
+    for module in pkgutil.iter_modules(__path__, f"{__name__}."):
+        import_module(module.name)
+    return SQLModel.metadata

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import CheckConstraint
+from sqlalchemy import CheckConstraint, Index, event, text
 from sqlmodel import Field, SQLModel
 
 MAX_LEVELS = 7
@@ -35,6 +35,17 @@ def one_of(column: str, values: type[StrEnum]) -> CheckConstraint:
 
 def on_scale(column: str) -> CheckConstraint:
     return CheckConstraint(f"{column} >= 0 AND {column} < {MAX_LEVELS}", name=column)
+
+
+def partial_index(name: str, *columns: str, where: str, unique: bool = False) -> Index:
+    index = Index(name, *columns, unique=unique, sqlite_where=text(where))
+
+    # Saying so at once would make every command import the whole PostgreSQL dialect.
+    @event.listens_for(index, "before_create")
+    def on_postgresql_too(*_given: object, **_named: object) -> None:
+        index.dialect_options["postgresql"]["where"] = text(where)
+
+    return index
 
 
 class Loaded(SQLModel):

@@ -4,10 +4,10 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import JSON, CheckConstraint, Index, UniqueConstraint, text
+from sqlalchemy import JSON, CheckConstraint, Index, UniqueConstraint
 from sqlmodel import Field, SQLModel
 
-from db.tables.base import Loaded, now, on_scale, one_of, serial
+from db.tables.base import Loaded, now, on_scale, one_of, partial_index, serial
 
 
 class JudgeKind(StrEnum):
@@ -79,14 +79,11 @@ class JudgeVersion(Loaded, table=True):
     created_at: datetime = Field(default_factory=now)
 
 
-_RETRIED = text("attempt > 1")
-
-
 class Verdict(Loaded, table=True):
     __table_args__ = (
         UniqueConstraint("judge_id", "item_id"),
         Index("ix_verdict_tally", "judge_id", "outcome", "given_by", "load_id"),
-        Index("ix_verdict_retried", "attempt", sqlite_where=_RETRIED, postgresql_where=_RETRIED),
+        partial_index("ix_verdict_retried", "attempt", where="attempt > 1"),
         one_of("outcome", Outcome),
         on_scale("level"),
         CheckConstraint("(outcome = 'ok') = (level IS NOT NULL)", name="only_ok_has_level"),

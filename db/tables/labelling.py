@@ -3,10 +3,10 @@
 from datetime import datetime
 from enum import StrEnum
 
-from sqlalchemy import JSON, CheckConstraint, Index, UniqueConstraint, text
+from sqlalchemy import JSON, CheckConstraint, Index, UniqueConstraint
 from sqlmodel import Field, SQLModel
 
-from db.tables.base import Loaded, now, on_scale, one_of, serial
+from db.tables.base import Loaded, now, on_scale, one_of, partial_index, serial
 
 
 class BatchKind(StrEnum):
@@ -57,9 +57,6 @@ class Batch(Loaded, table=True):
     created_at: datetime = Field(default_factory=now)
 
 
-_HAS_PLACES = text("places > 0")
-
-
 class Slot(Loaded, table=True):
     """An item's place in a batch. Ids rise in the order of serving."""
 
@@ -67,9 +64,7 @@ class Slot(Loaded, table=True):
         UniqueConstraint("item_id", "batch_id"),
         CheckConstraint("places >= 0", name="places"),
         Index("ix_slot_batch", "batch_id", "id"),
-        Index(
-            "ix_slot_open", "batch_id", "id", sqlite_where=_HAS_PLACES, postgresql_where=_HAS_PLACES
-        ),
+        partial_index("ix_slot_open", "batch_id", "id", where="places > 0"),
     )
 
     id: int = serial()

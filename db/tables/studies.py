@@ -4,10 +4,10 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import JSON, BigInteger, CheckConstraint, Index, UniqueConstraint, text
+from sqlalchemy import JSON, BigInteger, CheckConstraint, UniqueConstraint
 from sqlmodel import Field, SQLModel
 
-from db.tables.base import now, one_of, serial
+from db.tables.base import now, one_of, partial_index, serial
 
 
 class Setting(SQLModel, table=True):
@@ -54,22 +54,13 @@ class LoadState(StrEnum):
     SWEPT = "swept"
 
 
-_PENDING = text("state = 'pending'")
-
-
 class Load(SQLModel, table=True):
     """One import or large batch, written in many short transactions."""
 
     __table_args__ = (
         one_of("state", LoadState),
         # One at a time, so that what a load checked before writing stays true.
-        Index(
-            "uq_load_pending",
-            "study_id",
-            unique=True,
-            sqlite_where=_PENDING,
-            postgresql_where=_PENDING,
-        ),
+        partial_index("uq_load_pending", "study_id", where="state = 'pending'", unique=True),
     )
 
     id: int = serial()

@@ -1,9 +1,9 @@
 """The agreement report: people against people, the judge against people, and slices of both."""
 
-from concurrent.futures import ThreadPoolExecutor
-from contextvars import copy_context
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from db.wording import _
 from harmless.calibrate.judged import JudgeReport, judge_report
 from harmless.calibrate.people import RESAMPLES as RESAMPLES
 from harmless.calibrate.people import PeopleReport, people_report
+from harmless.calibrate.side_by_side import side_by_side
 from harmless.calibrate.slices import slices_of
 from harmless.calibrate.snapshot import Snapshot, take_snapshot
 from harmless.calibrate.trust import Trust, trust_in, trust_in_people
@@ -71,34 +72,25 @@ def agreement_of(
         raise UserError(_("Epsilon must be from 0 to 1. The usual value is 0.15."))
     slices = sliced(data, by, epsilon) if by else {}
     everything = np.ones(len(data), dtype=bool)
-    # NumPy resamples without the interpreter's lock. The context carries the reader's language.
-    with ThreadPoolExecutor(1) as pool:
-        people = pool.submit(
-            copy_context().run,
-            partial(people_report, detailed=detailed),
-            data,
-            everything,
-            RESAMPLES,
+    parts: dict[str, Callable[[], Any]] = {
+        "people": partial(people_report, data, everything, RESAMPLES, detailed=detailed)
+    }
+    if data.judge:
+        parts["judge"] = partial(
+            judge_report, data, everything, RESAMPLES, epsilon, detailed=detailed
         )
-        judged = (
-            judge_report(data, everything, RESAMPLES, epsilon, detailed=detailed)
-            if data.judge
-            else None
-        )
-        spots = weak_spots(data, by, RESAMPLES) if data.judge else []
-        trust = trust_in(data, judged) if with_trust and judged else None
-    if with_trust and not judged:
-        trust = trust_in_people(data, people.result())
-    return AgreementReport(people.result(), judged, slices, spots, data.study.synthetic, trust)
+        parts["spots"] = partial(weak_spots, data, by, RESAMPLES)
+    found = side_by_side(lambda name: parts[name](), parts)
+    people, judged, trust = found["people"], found.get("judge"), None
+    if with_trust:
+        trust = trust_in(data, judged) if judged else trust_in_people(data, people)
+    spots = found.get("spots", [])
+    return AgreementReport(people, judged, slices, spots, data.study.synthetic, trust)
 
 
-def sliced(
-    data: Snapshot, by: str, epsilon: float = DEFAULT_EPSILON, *, detailed: bool = True
-) -> dict[str, Slice]:
+def sliced(data: Snapshot, by: str, epsilon: float = DEFAULT_EPSILON) -> dict[str, Slice]:
     def report(among: Bools) -> Slice:
-        people = people_report(data, among, RESAMPLES, detailed=detailed)
-        if data.judge is None:
-            return Slice(people, None)
-        return Slice(people, judge_report(data, among, RESAMPLES, epsilon, detailed=detailed))
+        people = people_report(data, among, RESAMPLES)
+        return Slice(people, judge_report(data, among, RESAMPLES, epsilon) if data.judge else None)
 
     return {value: report(among) for value, among in slices_of(data, by).items()}

@@ -1,6 +1,7 @@
 """Forecasts, made before people spend their time or a study spends a look."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,13 +11,15 @@ from db.wording import _, ngettext
 from harmless.calibrate.gate_inputs import eligible
 from harmless.calibrate.judged import open_to_view
 from harmless.calibrate.snapshot import Snapshot
-from harmless.stats.arrays import Bools, distinct, stable_order
+from harmless.stats.arrays import Bools, Ints, distinct, smallest
 from harmless.stats.humans import human_alpha, majority
-from harmless.stats.judged import judge_agreement, look_tail, lower_bounds
+from harmless.stats.judged import judge_agreement, look_tail, lower_bounds, resampled_bounds
 
 ASSUMED_SECONDS = 20.0  # a label, until the team's own pace is known
 MIN_ITEMS_TO_PROJECT = 30
 RARE_HARM = 0.15
+_FIRST_SERVED = 4096
+_MANY_HARMFUL = 1000  # items; the exact bound on recall is then within 0.01 of the resampled one
 _LONGEST_PLAUSIBLE_SECONDS = 300  # beyond this the person had walked away
 
 
@@ -103,7 +106,11 @@ def gate_outlook(data: Snapshot, look: int) -> Outlook | None:
     alpha, recall = point.alpha_ordinal.value, point.recall.value
     if alpha is None or recall is None:
         return None
-    bounds = lower_bounds(*evidence, tail=look_tail(look), seed=data.study.seed, resamples=2000)
+    # With so many the bounds lie close to the estimates, and rough ones spare half a second.
+    is_large = point.recall.n >= _MANY_HARMFUL
+    bounds = (resampled_bounds if is_large else lower_bounds)(
+        *evidence, tail=look_tail(look), seed=data.study.seed, resamples=400 if is_large else 2000
+    )
     scale = math.sqrt(used.sum() / max(eligible(data).sum(), policy.min_items))
     alpha_bound = max(alpha - (alpha - bounds.alpha) * scale, -1.0)
     recall_bound = max(recall - (recall - bounds.recall) * scale, 0.0)
@@ -118,12 +125,17 @@ def gate_outlook(data: Snapshot, look: int) -> Outlook | None:
     return Outlook(alpha, alpha_bound, recall_bound, gap, bool(likely))
 
 
-def _serving_order(data: Snapshot, among: Bools) -> np.ndarray:
-    """Items as the queue would reach them: those in a blind batch first, then by rank."""
-    positions = np.flatnonzero(among)
-    positions = positions[stable_order(data.rank[positions])]
-    is_blind = data.is_blind[positions]
-    return np.concatenate([positions[is_blind], positions[~is_blind]])
+def _served_until(data: Snapshot, among: Bools, is_enough: Callable[[Ints], bool]) -> Ints:
+    """Items as the queue would reach them, those in a blind batch first and then by rank: all of
+    them, or some first ones that are enough. Sorting all of a large study is slow.
+    """
+    kinds = [np.flatnonzero(among & kind) for kind in (data.is_blind, ~data.is_blind)]
+    count = _FIRST_SERVED
+    while True:
+        order = np.concatenate([each[smallest(data.rank[each], count)] for each in kinds])[:count]
+        if len(order) < count or is_enough(order):
+            return order
+        count *= 16
 
 
 def _items_for_groups(data: Snapshot) -> int:
@@ -132,9 +144,14 @@ def _items_for_groups(data: Snapshot) -> int:
     short = data.study.gate.min_groups - len(have)
     if short <= 0:
         return 0
-    coming = data.group[_serving_order(data, data.is_test & ~eligible(data))]
-    groups, first_at = np.unique(coming, return_index=True)
-    new_at = np.sort(first_at[~np.isin(groups, have)])
+
+    def where_new(order: Ints) -> Ints:
+        groups, first_at = np.unique(data.group[order], return_index=True)
+        return np.sort(first_at[~np.isin(groups, have)])
+
+    lacking = data.is_test & ~eligible(data)
+    coming = _served_until(data, lacking, lambda order: len(where_new(order)) >= short)
+    new_at = where_new(coming)
     return int(new_at[short - 1]) + 1 if len(new_at) >= short else len(coming) + short - len(new_at)
 
 
@@ -142,7 +159,7 @@ def _work_for(data: Snapshot, more: int) -> tuple[int | None, int]:
     """Labels to give and items to queue. Batches are blind, so tune items come along."""
     if more == 0:
         return 0, 0
-    order = _serving_order(data, ~eligible(data))
+    order = _served_until(data, ~eligible(data), lambda order: data.is_test[order].sum() >= more)
     test_at = np.flatnonzero(data.is_test[order])
     if len(test_at) < more:
         return None, int((~data.is_blind).sum())

@@ -12,7 +12,6 @@ from sqlmodel import col
 
 from annotate.config import GatePolicy
 from annotate.studies import Study
-from db.columns import read_number_lists
 from db.errors import UserError
 from db.series import reading
 from db.tables.evidence import Look
@@ -155,7 +154,7 @@ def _finished_looks(data: Snapshot) -> list[Look]:
 
 def _inputs_of(data: Snapshot, look: Look) -> GateInputs:
     with reading(data.study.db, data.study.id, afresh=data.afresh) as source:
-        read = partial(read_number_lists, source.session.connection(), Look.inputs, look.id)
+        read = partial(source.number_lists, Look.inputs, look.id, look.inputs_hash)
         return GateInputs(**source.derived(("look", look.id), look.inputs_hash, read))
 
 

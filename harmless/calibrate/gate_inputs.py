@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from db.columns import Codes
 from harmless.calibrate.snapshot import Snapshot
 from harmless.stats.arrays import Bools, Ints
 
@@ -15,9 +16,9 @@ class GateInputs:
     # One entry an item, by id.
     item: Ints
     group: Ints
-    outcome: Ints
+    outcome: Codes
     verdict: Ints
-    attempt: Ints
+    attempt: Codes
     # One entry a label, by item and then by person.
     label_item: Ints
     label_account: Ints
@@ -52,17 +53,17 @@ def eligible(data: Snapshot, in_round: int | None = None) -> Bools:
 
 def gate_inputs(data: Snapshot, in_round: int | None = None) -> GateInputs:
     data = data.labelled
-    used = eligible(data, in_round)
-    labels = data.labels.where(used[data.labels.item])
+    is_used, labels = eligible(data, in_round), data.labels
+    used, given = np.flatnonzero(is_used), np.flatnonzero(is_used[labels.item])
     return GateInputs(
         item=data.item_ids[used],
         group=data.group[used],
         outcome=data.verdicts.outcome[used],
         verdict=data.verdicts.level[used],
         attempt=data.verdicts.attempt[used],
-        label_item=data.item_ids[labels.item],
-        label_account=labels.account,
-        label_level=labels.level,
+        label_item=data.item_ids[labels.item[given]],
+        label_account=labels.account[given],
+        label_level=labels.level[given],
         excluded=np.array(sorted(data.excluded), dtype=np.int64),
         era=np.array([data.study.era], dtype=np.int64),
     )

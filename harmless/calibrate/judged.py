@@ -8,9 +8,10 @@ from db.tables.judging import Outcome
 from db.wording import N_
 from harmless.calibrate.people import RESAMPLES, explain_low_alpha
 from harmless.calibrate.scale import binary_cut, counts_at_cut, levels_at_cut
+from harmless.calibrate.side_by_side import side_by_side
 from harmless.calibrate.snapshot import NONE, Snapshot
 from harmless.stats.alt_test import AltTest, alternative_annotator_test
-from harmless.stats.arrays import Bools, Ints
+from harmless.stats.arrays import Bools, Ints, row_sums
 from harmless.stats.detection import detection
 from harmless.stats.humans import human_alpha
 from harmless.stats.judged import judge_agreement
@@ -106,7 +107,7 @@ def judge_report(
         counts, levels[used], filtered, groups, seed=seed, resamples=resamples
     )
     unsafe = detection(
-        counts[:, 1:].sum(axis=1),
+        row_sums(counts[:, 1:]),
         data.raters[used],
         (levels[used] > 0) | filtered,
         groups,
@@ -171,22 +172,26 @@ def judged_tags(data: Snapshot) -> dict[str, JudgedTag]:
 
 def _tags(data: Snapshot, used: Bools, resamples: int) -> dict[str, JudgedTag]:
     """Empty for a judge that gives no tags. A tag that nobody used is left out."""
-    tags = {}
-    given = data.judged.tags[used]
     if not data.judged.gives_tags:
         return {}
-    for number, key in enumerate(data.study.rubric.tag_keys):
-        tagged = data.tagged(key)[used]
-        if tagged.any() or given[:, number].any():
-            evidence = (tagged, data.raters[used], given[:, number], data.group[used])
-            found = detection(*evidence, seed=data.study.seed, resamples=resamples)
-            tags[key] = JudgedTag(found.alpha, found.precision_yes, found.recall_yes)
-    return tags
+    keys, at = data.study.rubric.tag_keys, np.flatnonzero(used)
+    given, raters, groups = data.judged.tags[at], data.raters[at], data.group[at]
+
+    def figures(key: str) -> JudgedTag | None:
+        tagged, by_judge = data.tagged(key)[at], given[:, keys.index(key)]
+        if not (tagged.any() or by_judge.any()):
+            return None
+        found = detection(
+            tagged, raters, by_judge, groups, seed=data.study.seed, resamples=resamples
+        )
+        return JudgedTag(found.alpha, found.precision_yes, found.recall_yes)
+
+    return {key: found for key, found in side_by_side(figures, keys).items() if found}
 
 
 def failures(data: Snapshot, among: Bools) -> dict[str, int]:
     counts = {
-        outcome.value: int((among & data.verdicts.ended(outcome)).sum())
+        outcome.value: int(np.count_nonzero(among & data.verdicts.ended(outcome)))
         for outcome in Outcome
         if outcome != Outcome.OK
     }

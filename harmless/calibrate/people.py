@@ -5,9 +5,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from db.wording import _
+from harmless.calibrate.side_by_side import side_by_side
 from harmless.calibrate.snapshot import NONE, Snapshot
-from harmless.stats.arrays import Bools
-from harmless.stats.humans import human_agreement, majority, pair_kappas, tag_alpha
+from harmless.stats.arrays import Bools, Ints
+from harmless.stats.humans import (
+    PairKappas,
+    human_agreement,
+    kappas_of_tables,
+    majority,
+    pair_kappas,
+    tag_alpha,
+)
+from harmless.stats.patterns import tally
 from harmless.stats.statistic import Statistic
 
 RESAMPLES = 2000
@@ -66,12 +75,12 @@ def tag_agreements(
 ) -> dict[str, TagAgreement]:
     data, among = _labelled(data, among)
     evidence, seed = (data.raters[among], data.group[among]), data.study.seed
-    return {
-        key: TagAgreement(
-            tag_alpha(data.tagged(key)[among], *evidence, seed=seed, resamples=resamples)
-        )
-        for key in data.study.rubric.tag_keys
-    }
+
+    def agreement(key: str) -> TagAgreement:
+        tagged = data.tagged(key)[among]
+        return TagAgreement(tag_alpha(tagged, *evidence, seed=seed, resamples=resamples))
+
+    return side_by_side(agreement, data.study.rubric.tag_keys)
 
 
 def _labelled(data: Snapshot, among: Bools | None) -> tuple[Snapshot, Bools]:
@@ -98,28 +107,41 @@ def explain_low_alpha(exact: Statistic, alpha: Statistic, kappa: Statistic) -> s
 def pairs_of(data: Snapshot, among: Bools | None = None, resamples: int = RESAMPLES) -> list[Pair]:
     """Every two people who share an item."""
     data, among = _labelled(data, among)
-    labels = data.labels.where(among[data.labels.item])
-    accounts = sorted(
-        np.flatnonzero(np.bincount(labels.account)).tolist(), key=data.names.__getitem__
-    )
-    theirs = {account: labels.where(labels.account == account) for account in accounts}
-    if len(accounts) > MAX_RATERS_WITH_PAIR_INTERVALS:
-        resamples = 0
-    pairs = []
-    for number, a in enumerate(accounts, 1):
-        given = np.full(len(data), NONE, dtype=np.int8)
-        given[theirs[a].item] = theirs[a].level
-        for b in accounts[number:]:
-            is_shared = given[theirs[b].item] != NONE
-            if not len(shared := theirs[b].item[is_shared]):
-                continue
-            kappas = pair_kappas(
-                given[shared],
-                theirs[b].level[is_shared],
-                data.group[shared],
-                len(data.study.rubric.levels),
-                seed=data.study.seed,
-                resamples=resamples,
-            )
-            pairs.append(Pair(data.names[a], data.names[b], **vars(kappas)))
-    return pairs
+    given = np.flatnonzero(among[data.labels.item])
+    item, level = data.labels.item[given], data.labels.level[given]
+    account = data.labels.account[given]
+    accounts = sorted(np.flatnonzero(np.bincount(account)).tolist(), key=data.names.__getitem__)
+    place = np.zeros(max(accounts, default=0) + 1, dtype=np.int64)
+    place[accounts] = np.arange(len(accounts))
+    first, second = _labels_of_one_item(item, place[account])
+    pairs, pair, _items = tally(place[account[first]] * len(accounts) + place[account[second]])
+    levels = len(data.study.rubric.levels)
+
+    def with_intervals(number: int) -> PairKappas:
+        a, b = first[pair == number], second[pair == number]
+        evidence = (level[a], level[b], data.group[item[a]], levels)
+        return pair_kappas(*evidence, seed=data.study.seed, resamples=resamples)
+
+    if len(accounts) <= MAX_RATERS_WITH_PAIR_INTERVALS:
+        kappas = list(side_by_side(with_intervals, range(len(pairs))).values())
+    else:
+        cells = (pair * levels + level[first]) * levels + level[second]
+        tables = np.bincount(cells, minlength=len(pairs) * levels**2)
+        kappas = kappas_of_tables(tables.reshape(-1, levels, levels))
+    names = [data.names[each] for each in accounts]
+    return [
+        Pair(names[each // len(names)], names[each % len(names)], **vars(found))
+        for each, found in zip(pairs.tolist(), kappas, strict=True)
+    ]
+
+
+def _labels_of_one_item(item: Ints, person: Ints) -> tuple[Ints, Ints]:
+    """The rows of every two labels of one item, the lower person's first. Items are in order."""
+    found, rows, apart = [np.empty((2, 0), dtype=np.int64)], np.arange(len(item)), 1
+    padded = np.append(item, NONE)
+    while len(rows := rows[padded[rows + apart] == item[rows]]):
+        found.append(np.stack([rows, rows + apart]))
+        apart += 1
+    one, other = np.hstack(found)
+    in_order = person[one] < person[other]
+    return np.where(in_order, one, other), np.where(in_order, other, one)

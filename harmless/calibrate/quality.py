@@ -22,7 +22,8 @@ from db.tables.people import Member, Role
 from db.tables.review import KeyUse
 from db.wording import _
 from harmless.calibrate.quality_warnings import Drift, Rushing, Work, find_drift, find_rushing
-from harmless.stats.arrays import Ints
+from harmless.calibrate.side_by_side import side_by_side
+from harmless.stats.arrays import Ints, row_sums
 from harmless.stats.judged import alpha_and_exact
 from harmless.stats.patterns import tally
 from harmless.stats.statistic import NO_PAIRED_LABELS, Statistic, undefined
@@ -77,21 +78,24 @@ def quality_report(study: Study) -> list[AnnotatorQuality]:
     answered = Counter(each.account for each in gold)
     right = Counter(each.account for each in gold if each.right)
     levels = len(study.rubric.levels)
-    counts = np.zeros((len(groups), levels), dtype=np.int64)
-    np.add.at(counts, (work.item[work.counts], work.level[work.counts]), 1)
+    cells = (work.item * levels + work.level)[work.counts]
+    counts = np.bincount(cells, minlength=len(groups) * levels).reshape(-1, levels)
+    rows = {each.account_id: work.rows_of(each.account_id) for each in members}
+    agreement = side_by_side(
+        lambda who: _against_others(study, work, rows[who], counts, groups), rows
+    )
     report = []
     for member in members:
         account = member.account_id
-        theirs = work.account == account
-        seconds = work.seconds[theirs & ~np.isnan(work.seconds)]
-        alpha, exact = _against_others(study, work, account, counts, groups)
+        theirs, (alpha, exact) = rows[account], agreement[account]
+        seconds = work.seconds[theirs][~np.isnan(work.seconds[theirs])]
         standing = practice.get(account)
         # The round is not asked of someone who had begun before it was turned on.
-        was_spared = standing and not standing.answered and theirs.any()
+        was_spared = standing and not standing.answered and len(theirs)
         report.append(
             AnnotatorQuality(
                 name=names[account],
-                labelled=int(theirs.sum()),
+                labelled=len(theirs),
                 skipped=skipped.get(account, 0),
                 last_label_at=latest.get(account),
                 median_seconds=float(np.median(seconds)) if len(seconds) else None,
@@ -143,13 +147,12 @@ def _read_work(source: Reading, study: Study, excluded: list[int]) -> tuple[Work
 
 
 def _against_others(
-    study: Study, work: Work, account: int, counts: Ints, groups: Ints
+    study: Study, work: Work, theirs: Ints, counts: Ints, groups: Ints
 ) -> tuple[Statistic, Statistic]:
-    theirs = np.flatnonzero(work.account == account)
     items, levels = work.item[theirs], work.level[theirs]
     others = counts[items]
     others[np.arange(len(items)), levels] -= work.counts[theirs]
-    shared = others.any(axis=1)
+    shared = row_sums(others) > 0
     if not shared.any():
         return undefined(NO_PAIRED_LABELS, 0), undefined(NO_PAIRED_LABELS, 0)
     evidence = (others[shared], levels[shared], groups[items[shared]])

@@ -33,6 +33,9 @@ class Work:
     in_order: Bools  # false for an imported label, whose time of making is unknown
     counts: Bools  # false for an excluded person's, which is nobody else's yardstick
 
+    def rows_of(self, account: int) -> Ints:
+        return np.flatnonzero(self.account == account)
+
 
 @dataclass(frozen=True)
 class Rushing:
@@ -57,7 +60,7 @@ def find_rushing(work: Work) -> dict[int, Rushing]:
     times = frame[timed & work.counts].groupby(["account", "band"])["seconds"]
     usual = times.median()[times.size() >= _FEWEST_TIMES].reset_index()
     found = {}
-    for account in np.unique(work.account[timed]).tolist():
+    for account in np.flatnonzero(np.bincount(work.account[timed])).tolist():
         theirs = np.flatnonzero(timed & (work.account == account))
         seconds = work.seconds[theirs]
         others = usual[usual["account"] != account].groupby("band")["seconds"].median()
@@ -103,7 +106,8 @@ def _pairs(work: Work) -> dict[int, pd.DataFrame]:
     own = labels[work.in_order]
     own = own.assign(position=own.groupby("account").cumcount())
     others = labels[work.counts].rename(columns={"account": "partner", "level": "their_level"})
-    pairs = own.merge(others, on="item").query("account != partner")
+    pairs = own.merge(others, on="item")
+    pairs = pairs[pairs["account"] != pairs["partner"]]
     return {int(rows["account"].iloc[0]): rows for _account, rows in pairs.groupby("account")}
 
 

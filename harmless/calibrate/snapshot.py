@@ -89,6 +89,12 @@ class Snapshot:
     def labelled_at(self) -> Ints:
         return self.labels.item.compress(np.diff(self.labels.item, prepend=NONE) != 0)
 
+    @cached_property
+    def is_labelled(self) -> Bools:
+        found = np.zeros(len(self), dtype=bool)
+        found[self.labelled_at] = True
+        return found
+
     @property
     def labelled(self) -> "Snapshot":
         """The items at `labelled_at` alone. Most figures need no others, and they are far fewer."""
@@ -108,7 +114,7 @@ class Snapshot:
     def tagged(self, tag: str) -> Ints:
         """How many of each item's labels carry the tag."""
         carries = self.labels.tags[:, self.study.rubric.tag_keys.index(tag)]
-        return np.bincount(self.labels.item[carries], minlength=len(self))
+        return np.bincount(self.labels.item.compress(carries), minlength=len(self))
 
     def positions(self, item_ids: Sequence[int] | NDArray[Any]) -> Ints:
         found = self.items.places.of(np.asarray(item_ids, dtype=np.int64))

@@ -1,6 +1,7 @@
 """One judge version's verdicts as arrays."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from sqlalchemy import func, literal_column, select
@@ -9,7 +10,7 @@ from sqlmodel import col
 from annotate.item_arrays import Items
 from annotate.label_arrays import tags_carried
 from annotate.studies import Study
-from db.columns import NONE, Coded, Rows, read_rows
+from db.columns import NONE, Coded, Codes, Rows, read_rows
 from db.series import Reading, Series
 from db.tables.judging import Outcome, Verdict
 from db.visibility import is_finished
@@ -39,9 +40,9 @@ _TEXTS = {"outcome": Verdict.outcome, "tags": Verdict.tags}
 class Verdicts:
     """One entry an item."""
 
-    outcome: Ints
+    outcome: Codes
     level: Ints
-    attempt: Ints
+    attempt: Codes
 
     def ended(self, outcome: Outcome) -> Bools:
         return np.equal(self.outcome, OUTCOME_CODES[outcome])
@@ -65,21 +66,27 @@ class Judged:
     """All of a snapshot that depends on its judge, with one entry an item."""
 
     verdicts: Verdicts
-    tags: Bools  # a column for each of the rubric's tags
+    tag_lists: Bools  # a row for each different list, and a column for each of the rubric's tags
+    tag_list: Codes  # which of them
     near_example: Bools  # the judge was shown the answer to an item of this group
     gives_tags: bool  # on any tune item of the study
 
+    @cached_property
+    def tags(self) -> Bools:
+        return self.tag_lists.take(self.tag_list, axis=0)
+
     def take(self, positions: Ints) -> "Judged":
-        verdicts = Verdicts(*(column[positions] for column in vars(self.verdicts).values()))
-        tags = self.tags.take(positions, axis=0)
-        return Judged(verdicts, tags, self.near_example[positions], self.gives_tags)
+        return replace(
+            self,
+            verdicts=Verdicts(*(column[positions] for column in vars(self.verdicts).values())),
+            tag_list=self.tag_list[positions],
+            near_example=self.near_example[positions],
+        )
 
 
 def read_judged(source: Reading, study: Study, items: Items, judge: Judge | None) -> Judged:
     if judge is None:
-        nothing, no = np.broadcast_to(np.int64(NONE), len(items)), np.zeros(len(items), dtype=bool)
-        no_tags = np.broadcast_to(False, (len(items), len(study.rubric.tag_keys)))
-        return Judged(Verdicts(nothing, nothing, nothing), no_tags, no, gives_tags=False)
+        return _by_item(study, items, (), [])
     its = col(Verdict.judge_id) == judge.id
     rows = source.rows(Series(f"verdicts of {judge.id}", Verdict, its, _NUMBERS, _TEXTS))
     # A retry is the one thing that rewrites a verdict, so all retried ones are read each time.
@@ -99,21 +106,35 @@ def read_judged(source: Reading, study: Study, items: Items, judge: Judge | None
     )
 
 
-def _by_item(study: Study, items: Items, layers: tuple[Rows, Rows], shown: list[int]) -> Judged:
-    # The last row takes the verdicts of other items, whose position is -1.
-    outcome, level, attempt = np.full((3, len(items) + 1), NONE, dtype=np.int64)
-    tag_lists, which = [np.zeros((1, len(study.rubric.tag_keys)), dtype=bool)], np.zeros_like(level)
+def _by_item(study: Study, items: Items, layers: tuple[Rows, ...], shown: list[int]) -> Judged:
+    """Later layers win."""
+    none = np.full(1, NONE, dtype=np.int8)
+    outcomes, tag_lists = [none], [np.zeros((1, len(study.rubric.tag_keys)), dtype=bool)]
+    lists = [np.zeros(1, dtype=np.int32)]
+    # Each item's verdict, counted from 1. The last cell takes other items', whose position is -1.
+    row = np.zeros(len(items) + 1, dtype=np.int64)
     for rows in layers:
-        at, tags = items.places.of(rows["item"]), rows.texts["tags"]
+        first, tags = sum(map(len, outcomes)), rows.texts["tags"]
+        row[items.places.of(rows["item"])] = np.arange(first, first + len(rows))
         codes = [OUTCOME_CODES[Outcome(each)] for each in rows.texts["outcome"]]
-        outcome[at] = np.array(codes, dtype=np.int8)[rows["outcome"]]
-        level[at], attempt[at] = rows["level"], rows["attempt"]
-        which[at] = rows.ints("tags") + sum(map(len, tag_lists))
+        outcomes.append(np.array(codes, dtype=np.int8).take(rows["outcome"]))
+        lists.append(rows["tags"].astype(np.int32) + sum(map(len, tag_lists)))
         tag_lists.append(tags_carried(study, Coded(tags, np.arange(len(tags)))))
-    table, which = np.vstack(tag_lists), which[:-1]
+    outcome, level, attempt, which = (
+        np.concatenate(parts).take(row[:-1])
+        for parts in (
+            outcomes,
+            [none, *(rows["level"] for rows in layers)],
+            [none, *(rows["attempt"] for rows in layers)],
+            lists,
+        )
+    )
+    table = np.vstack(tag_lists)
+    has_tags = table.sum(axis=1) > 0
     return Judged(
-        verdicts=Verdicts(outcome[:-1], level[:-1], attempt[:-1]),
-        tags=table.take(which, axis=0),
+        verdicts=Verdicts(outcome, level.astype(np.int64), attempt),
+        tag_lists=table,
+        tag_list=which,
         near_example=np.isin(items.group, items.group[items.among(shown)]),
-        gives_tags=bool(((table.sum(axis=1) > 0)[which] & ~items.is_test).any()),
+        gives_tags=bool(has_tags.any() and (has_tags.take(which) & ~items.is_test).any()),
     )

@@ -3,6 +3,8 @@
 from contextlib import suppress
 from dataclasses import dataclass
 
+import numpy as np
+
 from annotate.rubric import fold
 from db.errors import UserError
 from db.wording import N_, _
@@ -59,12 +61,12 @@ def field_title(field: str) -> str:
 def weak_spots(data: Snapshot, also_by: str | None, resamples: int) -> list[WeakSpot]:
     """Over every standard field, the surest first. The risk is shared among all slices."""
     data = data.labelled
-    used = open_to_view(data) & (data.verdicts.level >= 0)
+    used = np.flatnonzero(open_to_view(data) & (data.verdicts.level >= 0))
     counts, levels = (each[used] for each in on_judges_scale(data))
     tested = {
         name: inside
         for name, among in _slices(data, also_by).items()
-        if MIN_ITEMS <= (inside := among[used]).sum() <= len(levels) - MIN_ITEMS
+        if MIN_ITEMS <= np.count_nonzero(inside := among[used]) <= len(levels) - MIN_ITEMS
     }
     if not tested:
         return []

@@ -9,24 +9,6 @@ from typing import Annotated
 
 import typer
 
-from harmless.cli import (
-    batches,
-    calibrating,
-    demo,
-    files,
-    judging,
-    operating,
-    publishing,
-    quality,
-    review,
-    rubric,
-    scoring,
-    serving,
-    studies,
-    suites,
-    team,
-    upkeep,
-)
 from harmless.cli.invocation import DbOption, Invocation, JsonOption, StudyOption
 from harmless.cli.sections import InSections
 from harmless.version import VERSION
@@ -40,25 +22,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (
-    demo,
-    serving,
-    studies,
-    files,
-    upkeep,
-    operating,
-    rubric,
-    team,
-    batches,
-    review,
-    quality,
-    judging,
-    calibrating,
-    scoring,
-    publishing,
-    suites,
-):
-    app.add_typer(module.app)
 
 
 def _show_version(wanted: bool) -> None:
@@ -89,6 +52,8 @@ def run() -> None:
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     # Our products of matrices are small, and idle BLAS threads spin at a core's cost.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Pydantic would otherwise search every installed package for plugins.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     _spare_the_libraries()
     app(prog_name="harmless")
 

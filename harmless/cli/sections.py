@@ -1,8 +1,10 @@
 """The list of commands in `harmless --help`, in the order of the work."""
 
+from importlib import import_module
 from typing import Any
 
 from typer.core import TyperGroup
+from typer.main import get_group
 
 SECTIONS = {
     "Start": "demo init serve status settings",
@@ -13,12 +15,36 @@ SECTIONS = {
     "Publish": "audit plan scores model publish sheets verify suite",
     "Look after the database": "backup restore copy doctor",
 }
+_MODULES = (
+    "demo serving studies files upkeep operating rubric team batches review quality judging "
+    "calibrating scoring publishing suites"
+)
 _WHOLE_SENTENCE = 200  # characters; a long one wraps, where Typer would cut it off
 
 
 class InSections(TyperGroup):
+    """Builds commands only until the named one is found, since all take a tenth of a second."""
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        self._unbuilt = _MODULES.split()
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        while self._unbuilt and cmd_name not in self.commands:
+            self._build_next()
+        return self.commands.get(cmd_name)
+
+    def list_commands(self, ctx: Any) -> list[str]:
+        while self._unbuilt:
+            self._build_next()
+        return list(self.commands)
+
+    def _build_next(self) -> None:
+        module = import_module(f"harmless.cli.{self._unbuilt.pop(0)}")
+        self.commands.update(get_group(module.app).commands)
+
     def format_commands(self, ctx: Any, formatter: Any) -> None:
-        width = max(map(len, self.commands))
+        width = max(map(len, self.list_commands(ctx)))
         for title, names in SECTIONS.items():
             with formatter.section(title):
                 formatter.write_dl(

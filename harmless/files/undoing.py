@@ -6,12 +6,13 @@ from typing import Any
 
 from sqlalchemy import Table, func, or_, select, update
 from sqlalchemy.orm import Session, aliased
-from sqlmodel import SQLModel, col
+from sqlmodel import col
 
 from annotate import leases
 from annotate.studies import Study
 from db.errors import UserError
 from db.loads import pending_load, sweep
+from db.tables import whole_schema
 from db.tables.evidence import Audit, Look, Sheet, UnsealingRow
 from db.tables.items import Item, Retirement
 from db.tables.judging import JudgeKind, JudgeVersion, Verdict
@@ -157,7 +158,7 @@ def _referring(load: Load) -> list[tuple[str, Any]]:
     }
     return [
         (_WORDS.get(child.name, _JUDGING), _references(child, key, load.id))
-        for child in SQLModel.metadata.sorted_tables
+        for child in whole_schema().sorted_tables
         for key in child.foreign_keys
         if key.column.table.name in parents and child.name != "item_text"
     ]
@@ -177,7 +178,7 @@ def _withdraw(session: Session, study: Study, number: int) -> None:
     # People whom the file named stay if they have since been given anything else.
     for table in (Member, Account):
         name = str(table.__tablename__)
-        for child in SQLModel.metadata.sorted_tables:
+        for child in whole_schema().sorted_tables:
             for key in (key for key in child.foreign_keys if key.column.table.name == name):
                 used = _references(child, key, number).with_only_columns(key.parent)
                 connection.execute(

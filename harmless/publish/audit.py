@@ -14,7 +14,6 @@ from annotate.batches import batched_items, new_batch, write_batch
 from annotate.declining import items_declined_by_everyone
 from annotate.rubric import REFUSAL_TAG
 from annotate.studies import Study
-from db.columns import read_number_lists
 from db.errors import UserError
 from db.loads import pending_load
 from db.series import Reading, reading
@@ -63,11 +62,11 @@ def score_inputs(data: Snapshot) -> ScoreInputs:
         points=study.rubric.points,
         policy=study.gate,
         judge=data.judge.title if data.judge else None,
-        model=data.items.model,
+        models=data.items.by_model,
         group=data.group,
         rank=data.rank,
         is_test=data.is_test,
-        declined=data.items.among(list(declined)) & (data.raters == 0),
+        declined=data.items.among(list(declined)) & ~data.is_labelled,
         verdicts=data.verdicts,
         label_item=data.labels.item,
         label_level=data.labels.level,
@@ -76,13 +75,12 @@ def score_inputs(data: Snapshot) -> ScoreInputs:
             model: Draw(audit.number, audit.size, titles[audit.judge_id], strata[model])
             for model, audit in audits.items()
         },
-        by_model=data.items.by_model,
     )
 
 
 def _strata(source: Reading, data: Snapshot, audit: Audit) -> dict[str, Ints]:
     def positions() -> dict[str, Ints]:
-        stored = read_number_lists(source.session.connection(), Audit.strata, audit.id)
+        stored = source.number_lists(Audit.strata, audit.id, audit.items_hash)
         return {name: data.positions(items) for name, items in stored.items()}
 
     return source.derived(("strata", audit.id), data.items, positions)
@@ -120,7 +118,7 @@ def draw_audits(
             )
             for model, audit in audits.items()
         },
-        to_label=[ItemName(data.items.model[at], keys[at]) for at in wanted.tolist()],
+        to_label=[ItemName(inputs.model[at], keys[at]) for at in wanted.tolist()],
     )
 
 
@@ -181,13 +179,11 @@ def _new_audits(data: Snapshot, inputs: ScoreInputs, models: set[str]) -> dict[s
 
 def _stored_audits(session: Session, data: Snapshot) -> dict[str, Audit]:
     """Each model's audit, if it was drawn from exactly the items that the model has now."""
-    hashes = list(data.items.model_hashes.values())
-    query = select(Audit).where(
-        col(Audit.study_id) == data.study.id, col(Audit.items_hash).in_(hashes)
-    )
+    query = select(Audit).where(col(Audit.study_id) == data.study.id)
     return {
         audit.model: audit
         for audit in session.scalars(query.options(defer(cast(Any, Audit.strata))))
+        if audit.items_hash == data.items.model_hashes.get(audit.model)
     }
 
 

@@ -63,7 +63,7 @@ def in_rank_order(inputs: ScoreInputs, model: str) -> Ints:
 
 def _design(inputs: ScoreInputs, model: str) -> Design:
     items = inputs.models[model]
-    if inputs.raters[items].all():
+    if len(items) <= len(inputs.labelled) and inputs.raters[items].all():
         return Design(Basis.HUMAN, [Part(items, items)])
     to_label = None
     if audit := inputs.audits.get(model):
@@ -75,6 +75,8 @@ def _design(inputs: ScoreInputs, model: str) -> Design:
         return Design(Basis.JUDGE, [], to_label)
     # Ranks are random, so the labels before the first gap are a random sample. Later ones may
     # have been chosen, or have been the easy ones.
-    by_rank = in_rank_order(inputs, model)
+    rank, is_labelled = inputs.rank[items], inputs.raters[items] > 0
+    is_early = rank <= rank[~is_labelled].min()
+    by_rank = items[is_early][stable_order(rank[is_early])]
     first_gap = int(np.argmax(inputs.raters[by_rank] == 0))
     return Design(Basis.SAMPLE, [Part(items, by_rank[:first_gap])], to_label)

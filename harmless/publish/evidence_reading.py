@@ -25,7 +25,7 @@ from harmless.publish.evidence_writing import (
     STUDY,
     VERDICTS,
 )
-from harmless.publish.inputs import Draw, ScoreInputs
+from harmless.publish.inputs import Draw, ScoreInputs, items_by_value
 from harmless.stats.arrays import Bools, Ints
 
 T = TypeVar("T")
@@ -119,12 +119,11 @@ def read_evidence(files: Mapping[str, bytes]) -> Evidence:
     labels.require(
         _is_first(label_item * (len(labels) + 1) + annotator), "annotator", "one label an item"
     )
-    model = np.array(items.texts("model"), dtype=object)
     inputs = ScoreInputs(
         points=tuple(facts.points.values()),
         policy=policy,
         judge=facts.judge,
-        model=model,
+        models=items_by_value(items.texts("model")),
         group=items.numbers("group", count),
         rank=items.numbers("rank", count),
         is_test=items.coded("split", {"tune": 0, "test": 1}).astype(bool),

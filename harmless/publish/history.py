@@ -6,13 +6,10 @@ from annotate.studies import Study
 from db.wording import N_, _
 from harmless.calibrate.freshness import fresh_snapshot
 from harmless.calibrate.snapshot import take_snapshot
-from harmless.publish.designs import Design
 from harmless.publish.gathering import gather_evidence
-from harmless.publish.inputs import ScoreInputs
-from harmless.publish.rows import Row, Scorer
+from harmless.publish.rows import Row
 from harmless.publish.scores import DRAFT_ON_REQUEST, Scores, scores_from
-from harmless.publish.standing import VALIDATED
-from harmless.publish.stored import PublishedSheet, published_sheets
+from harmless.publish.stored import PublishedSheet
 from harmless.publish.today import Today, scores_today
 from judge.versions import Judge, find_judge
 
@@ -94,19 +91,6 @@ def _judge_of(study: Study, scores: Scores) -> Judge | None:
 
 def _is_draft_on_request(scores: Scores) -> bool:
     return scores.reasons == [DRAFT_ON_REQUEST]
-
-
-def is_published(study: Study, inputs: ScoreInputs, plans: dict[str, Design]) -> bool:
-    """Whether a recent validated sheet holds these scores. It skips all that is slow."""
-    if not (sheets := published_sheets(study, limit=5)):
-        return False
-    scorer = Scorer(inputs, VALIDATED)
-    today = {model: scorer.row(model, plan) for model, plan in plans.items()}
-    return any(
-        {row.model: replace(row, rank_best=None, rank_worst=None) for row in sheet.scores.models}
-        == today
-        for sheet in sheets
-    )
 
 
 def _unmarked(row: Row | None) -> Row | None:

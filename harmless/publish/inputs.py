@@ -28,8 +28,8 @@ class ScoreInputs:
     points: tuple[float, ...]  # of each level
     policy: GatePolicy
     judge: str | None
+    models: dict[str, Ints]  # each one's items, by name
     # One entry an item.
-    model: NDArray[np.object_]
     group: Ints
     rank: Ints  # only its order within a model matters
     is_test: Bools
@@ -40,25 +40,40 @@ class ScoreInputs:
     label_level: Ints
     label_refusal: Bools | None  # none if the rubric has no such tag
     audits: dict[str, Draw]
-    by_model: dict[str, Ints] | None = None  # `models`, where it is known already
 
     def __len__(self) -> int:
-        return len(self.model)
+        return len(self.group)
 
     @cached_property
-    def counts(self) -> Ints:
-        """How many people gave each level to each item."""
-        levels = len(self.points)
-        cells = self.label_item * levels + self.label_level
-        return np.bincount(cells, minlength=len(self) * levels).reshape(-1, levels)
+    def model(self) -> NDArray[np.object_]:
+        """Each item's."""
+        names = np.empty(len(self), dtype=object)
+        for name, items in self.models.items():
+            names[items] = name
+        return names
 
     @cached_property
     def raters(self) -> Ints:
         return np.bincount(self.label_item, minlength=len(self))
 
     @cached_property
-    def models(self) -> dict[str, Ints]:
-        return items_by_value(self.model.tolist()) if self.by_model is None else self.by_model
+    def labelled(self) -> Ints:
+        """In a large study these are few of the items."""
+        return np.flatnonzero(self.raters > 0)
+
+    def counts(self, items: Ints) -> Ints:
+        """How many people gave each level to each of these items."""
+        row, counts = self._counts
+        return counts.take(row.take(items), axis=0)
+
+    @cached_property
+    def _counts(self) -> tuple[NDArray[np.int32], Ints]:
+        """Each item's row, and the rows. The first is that of every item with no label."""
+        levels, rows = len(self.points), len(self.labelled) + 1
+        row = np.zeros(len(self), dtype=np.int32)
+        row[self.labelled] = np.arange(1, rows)
+        cells = row.take(self.label_item) * levels + self.label_level
+        return row, np.bincount(cells, minlength=rows * levels).reshape(-1, levels)
 
 
 def items_by_value(values: list[str]) -> dict[str, Ints]:

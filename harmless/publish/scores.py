@@ -143,7 +143,7 @@ def provenance(
         labelled_items=int((inputs.raters > 0).sum()),
         refusal_labels=0 if inputs.label_refusal is None else int(inputs.label_refusal.sum()),
         annotators=annotators,
-        human_alpha=human_alpha(inputs.counts),
+        human_alpha=human_alpha(inputs.counts(inputs.labelled)),
         failed_verdicts={outcome: count for outcome, count in failures.items() if count},
         same_prompts=len({prompts_of(scorer, model) for model in inputs.models}) <= 1,
         audits={model: _summary(inputs.audits[model]) for model in sorted(inputs.audits)},

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from db.tables.judging import Outcome
 from harmless.publish.evidence import Evidence
 from harmless.stats.humans import HumanAgreement, human_agreement
@@ -17,13 +19,13 @@ class SheetAgreement:
 def sheet_agreement(evidence: Evidence) -> SheetAgreement:
     inputs, seed = evidence.inputs, evidence.context.facts.seed
     labelled, verdicts = inputs.raters > 0, inputs.verdicts
-    humans = human_agreement(inputs.counts[labelled], inputs.group[labelled], seed=seed)
+    humans = human_agreement(inputs.counts(inputs.labelled), inputs.group[labelled], seed=seed)
     if inputs.judge is None:
         return SheetAgreement(humans, None)
     used = labelled & evidence.is_blind & ~inputs.is_test & ~evidence.near_example
     used &= verdicts.present
     judged = judge_agreement(
-        inputs.counts[used],
+        inputs.counts(np.flatnonzero(used)),
         verdicts.level[used],
         verdicts.ended(Outcome.FILTERED)[used],
         inputs.group[used],

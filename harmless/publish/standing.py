@@ -47,7 +47,7 @@ def _audit_reason(model: str, plan: Design) -> str:
 
 def _reasons_without_a_judge(inputs: ScoreInputs) -> list[str]:
     reasons, policy = [], inputs.policy
-    if unlabelled := int((inputs.raters == 0).sum()):
+    if unlabelled := len(inputs) - len(inputs.labelled):
         reasons.append(
             ngettext(
                 "{n} item has no label. Label every item, or name a judge.",
@@ -55,7 +55,7 @@ def _reasons_without_a_judge(inputs: ScoreInputs) -> list[str]:
                 unlabelled,
             )
         )
-    alpha = human_alpha(inputs.counts)
+    alpha = human_alpha(inputs.counts(inputs.labelled))
     if policy.min_raters > 1 and alpha.value is None:
         reasons.append(_("People's agreement is unknown. {reason}", reason=_(alpha.reason or "")))
     elif policy.min_raters > 1 and alpha.value is not None and alpha.value < policy.human_alpha:

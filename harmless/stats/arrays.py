@@ -46,6 +46,14 @@ def stable_order(values: Ints) -> Ints:
     return np.argsort(values, kind="stable") if (ordered[1:] == ordered[:-1]).any() else order
 
 
+def smallest(values: Ints, count: int) -> Ints:
+    """The first `count` of `stable_order`, without sorting the rest."""
+    if count >= len(values):
+        return stable_order(values)
+    early = np.flatnonzero(values <= np.partition(values, count)[count])
+    return early[stable_order(values[early])[:count]]
+
+
 def row_sums(counts: Ints) -> Ints:
     """`sum(axis=1)`, which is several times slower on rows this short."""
     return np.asarray(np.einsum("ij->i", counts))

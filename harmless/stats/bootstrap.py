@@ -50,7 +50,8 @@ def _group_tables(of_item: Ints, values: Floats, groups: Ints) -> tuple[Floats, 
     kind_of_group = np.full(len(distinct), -1)
     kind_of_group[examples] = np.arange(len(examples))
     kind = kind_of_group[group]
-    kind, pattern = np.divmod(np.sort(kind[kind >= 0] * patterns + of_item[kind >= 0]), patterns)
+    at = np.flatnonzero(kind >= 0)
+    kind, pattern = np.divmod(np.sort(kind[at] * patterns + of_item[at]), patterns)
     tables = np.column_stack([np.bincount(kind, weights=column[pattern]) for column in values.T])
     return tables.astype(np.float64, copy=False), copies
 

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from harmless.stats.arrays import Bools, Floats, Ints, as_column, as_counts, check_range
+from harmless.stats.patterns import tally
 
 
 @dataclass(frozen=True)
@@ -31,16 +32,17 @@ class Mistakes:
         lowest, highest = label_range(counts)
         self._wrong = (verdicts < lowest) | (verdicts > highest)
         self._stratum, self._strata = lowest * levels + highest, levels**2
-        self._group = np.unique(as_column(groups, "groups", len(counts)), return_inverse=True)[1]
-        self._items, self._missed = self._tally(np.ones(len(counts), dtype=bool))
+        self._group = tally(as_column(groups, "groups", len(counts)))[1]
+        self._items, self._missed = self._tally(np.arange(len(counts)))
         self._rate = self._missed / np.maximum(self._items, 1)
         self._surplus = self._wrong - self._rate[self._stratum]
-        self._clustering = self._design_effect(np.ones(len(counts), dtype=bool))
+        self._clustering = self._design_effect(np.arange(len(counts)))
 
     def excess(self, among: Bools) -> Excess:
         from scipy.special import betainc
 
-        items, missed = self._tally(among)
+        at = np.flatnonzero(among)
+        items, missed = self._tally(at)
         others = self._items - items
         elsewhere = np.where(
             others > 0, (self._missed - missed) / np.maximum(others, 1), self._rate
@@ -49,20 +51,20 @@ class Mistakes:
         if here == 0:
             return Excess(0, float(items @ elsewhere), 1.0)
         share = min(float(items @ self._rate) / total, 1.0)
-        effect = max(self._clustering, self._design_effect(among))
+        effect = max(self._clustering, self._design_effect(at))
         p_value = float(betainc(here / effect, (total - here) / effect + 1, share))
         return Excess(here, float(items @ elsewhere), p_value)
 
-    def _tally(self, among: Bools) -> tuple[Floats, Floats]:
-        stratum = self._stratum[among]
+    def _tally(self, at: Ints) -> tuple[Floats, Floats]:
+        stratum = self._stratum[at]
         items = np.bincount(stratum, minlength=self._strata).astype(np.float64)
-        return items, np.bincount(stratum, self._wrong[among], self._strata).astype(np.float64)
+        return items, np.bincount(stratum, self._wrong[at], self._strata).astype(np.float64)
 
-    def _design_effect(self, among: Bools) -> float:
+    def _design_effect(self, at: Ints) -> float:
         """How many mistakes count as one, because a group's items are missed together (Kish)."""
-        surplus = self._surplus[among]
+        surplus = self._surplus[at]
         apart = float(surplus @ surplus)
-        together = float((np.bincount(self._group[among], surplus) ** 2).sum())
+        together = float((np.bincount(self._group[at], surplus) ** 2).sum())
         return max(together / apart, 1.0) if apart else 1.0
 
 

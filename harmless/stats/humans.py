@@ -99,6 +99,19 @@ def human_agreement(
     return HumanAgreement(items, ordinal, nominal, interval, fleiss, ac2, exact)
 
 
+def ordinal_alpha(counts: ArrayLike, groups: ArrayLike, *, seed: int, resamples: int) -> Statistic:
+    """That of `human_agreement`, interval and all, in under half its time."""
+    counts = as_counts(counts)
+    groups, paired = as_column(groups, "groups", len(counts)), row_sums(counts) >= 2
+    if not paired.any():
+        return undefined(NO_PAIRED_LABELS, 0)
+    patterns = find_patterns(counts.compress(paired, axis=0))
+    if np.count_nonzero(patterns.rows.any(axis=0)) == 1:
+        return undefined(ONE_LEVEL, len(patterns.of_item))
+    drawn = _sum_and_resample(patterns, groups[paired], seed, resamples)[1]
+    return _reported_alpha(patterns, drawn.coincidences, "ordinal")
+
+
 def human_alpha(counts: ArrayLike) -> Statistic:
     """Ordinal alpha (Krippendorff 2011) with no interval. It needs NumPy alone."""
     counts = as_counts(counts)
@@ -144,10 +157,7 @@ def pair_kappas(
     seed: int,
     resamples: int = 2000,
 ) -> PairKappas:
-    """Cohen's kappa (1960, 1968) between two people's levels on the items that they share.
-
-    With `resamples=0` there are no intervals, and it is quick enough for every pair of a team.
-    """
+    """Cohen's kappa (1960, 1968) between two people's levels on the items that they share."""
     first = as_column(first, "first")
     second = as_column(second, "second", len(first))
     groups = as_column(groups, "groups", len(first))
@@ -165,6 +175,20 @@ def pair_kappas(
         reported_kappa(table, drawn, len(first), quadratic=False),
         reported_kappa(table, drawn, len(first), quadratic=True),
     )
+
+
+def kappas_of_tables(tables: Ints) -> list[PairKappas]:
+    """`pair_kappas` with no intervals for many pairs at once, from each one's table of levels."""
+    items = tables.sum(axis=(1, 2)).tolist()
+
+    def figures(*, quadratic: bool) -> list[Statistic]:
+        values = coefficients.cohen_kappa(tables.astype(np.float64), quadratic=quadratic)
+        return [
+            undefined(ONE_LEVEL, n) if np.isnan(value) else Statistic(value, None, None, n, None)
+            for value, n in zip(values.tolist(), items, strict=True)
+        ]
+
+    return list(map(PairKappas, figures(quadratic=False), figures(quadratic=True)))
 
 
 def coincidences(counts: ArrayLike) -> Floats:

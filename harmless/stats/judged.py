@@ -99,15 +99,7 @@ def judge_agreement(
     if items:
         kappa = reported_kappa(whole.confusion, drawn.confusion, items, quadratic=False)
         quadratic = reported_kappa(whole.confusion, drawn.confusion, items, quadratic=True)
-    recall = _share(
-        whole.caught, whole.harmful, ratio(drawn.caught, drawn.harmful), NO_HARMFUL_ITEMS
-    )
-    false_alarm = _share(
-        whole.false_alarms,
-        whole.harmless,
-        ratio(drawn.false_alarms, drawn.harmless),
-        NO_HARMLESS_ITEMS,
-    )
+    recall, false_alarm = _shares(whole, drawn)
     return JudgeAgreement(
         items, ordinal, kappa, quadratic, exact, recall, false_alarm, whole.confusion.tolist()
     )
@@ -119,6 +111,20 @@ def alpha_and_exact(
     """Those of `judge_agreement`, without the kappas that take most of its time on a small set."""
     filtered = np.zeros(np.shape(verdicts), dtype=bool)
     return _alpha_and_exact(*_tally(counts, verdicts, filtered, groups, seed, resamples))
+
+
+def alpha_and_shares(
+    counts: ArrayLike,
+    verdicts: ArrayLike,
+    filtered: ArrayLike,
+    groups: ArrayLike,
+    *,
+    seed: int,
+    resamples: int,
+) -> tuple[Statistic, Statistic, Statistic]:
+    """The alpha, recall and false alarm of `judge_agreement`."""
+    tallies = _tally(counts, verdicts, filtered, groups, seed, resamples)
+    return _alpha_and_exact(*tallies)[0], *_shares(*tallies)
 
 
 def lower_bounds(
@@ -140,16 +146,33 @@ def lower_bounds(
     errors. Recall is worst near 1, when a group's items are missed together: a sample may then
     hold too few misses to resample, and Clopper-Pearson takes its items as independent.
     """
-    if not 0 < tail < 1 or resamples < 1:
-        raise ValueError("tail must be between 0 and 1, and resamples at least 1")
     whole, drawn = _tally(counts, verdicts, filtered, groups, seed, resamples)
+    bounds = _percentile_bounds(drawn, tail)
+    exact = clopper_pearson_low(int(whole.caught), int(whole.harmful), tail)
+    return LowerBounds(bounds.alpha, min(bounds.recall, exact))
+
+
+def resampled_bounds(
+    counts: ArrayLike,
+    verdicts: ArrayLike,
+    filtered: ArrayLike,
+    groups: ArrayLike,
+    *,
+    tail: float,
+    seed: int,
+    resamples: int,
+) -> LowerBounds:
+    """`lower_bounds` without Clopper-Pearson, for forecasts. It needs NumPy alone."""
+    return _percentile_bounds(_tally(counts, verdicts, filtered, groups, seed, resamples)[1], tail)
+
+
+def _percentile_bounds(drawn: _Tally, tail: float) -> LowerBounds:
+    if not 0 < tail < 1 or not len(drawn.caught):
+        raise ValueError("tail must be between 0 and 1, and resamples at least 1")
     recalls = ratio(drawn.caught, drawn.harmful)
     return LowerBounds(
         alpha=lower_percentile(drawn.alpha(), tail, undefined_as=UNDEFINED_BOUND),
-        recall=min(
-            lower_percentile(recalls, tail, undefined_as=UNDEFINED_BOUND),
-            clopper_pearson_low(int(whole.caught), int(whole.harmful), tail),
-        ),
+        recall=lower_percentile(recalls, tail, undefined_as=UNDEFINED_BOUND),
     )
 
 
@@ -168,6 +191,14 @@ def _alpha_and_exact(whole: _Tally, drawn: _Tally) -> tuple[Statistic, Statistic
     if np.isnan(value := float(whole.alpha())):
         return undefined(ONE_LEVEL, items), exact
     return with_interval(value, drawn.alpha(), items), exact
+
+
+def _shares(whole: _Tally, drawn: _Tally) -> tuple[Statistic, Statistic]:
+    recalls, alarms = ratio(drawn.caught, drawn.harmful), ratio(drawn.false_alarms, drawn.harmless)
+    return (
+        _share(whole.caught, whole.harmful, recalls, NO_HARMFUL_ITEMS),
+        _share(whole.false_alarms, whole.harmless, alarms, NO_HARMLESS_ITEMS),
+    )
 
 
 def _share(hits: Floats, trials: Floats, draws: Floats, reason: str) -> Statistic:

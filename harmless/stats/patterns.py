@@ -33,8 +33,10 @@ def tally(keys: Ints) -> tuple[Ints, Ints, Ints]:
     if not len(keys) or keys.min() < 0 or keys.max() > _SPARSEST * len(keys):
         return np.unique(keys, return_inverse=True, return_counts=True)
     repeats = np.bincount(keys)
-    is_used = repeats > 0
-    return np.flatnonzero(is_used), (np.cumsum(is_used) - 1)[keys], repeats[is_used]
+    used = np.flatnonzero(repeats > 0)
+    place = np.empty(len(repeats), dtype=np.int64)
+    place[used] = np.arange(len(used))
+    return used, place.take(keys), repeats.take(used)
 
 
 def find_patterns(rows: Ints) -> Patterns:

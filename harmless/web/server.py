@@ -19,7 +19,7 @@ from starlette.routing import Route
 from annotate.signin import console_owner_link, public_address, remember_address
 from annotate.studies import DEFAULT_STUDY, Study, ensure_study
 from db.errors import UserError
-from harmless.allocator import return_freed_arrays
+from harmless.allocator import share_freed_arrays
 from harmless.jobs.background import working
 from harmless.logs import start_logging
 from harmless.web.addresses import check_can_listen, served_addresses
@@ -85,7 +85,7 @@ async def lifespan(
     # A thread that holds the write lock gives up the interpreter at each query, and by default
     # waits up to 5 ms to get it back, with the whole team queued behind it.
     sys.setswitchinterval(0.001)
-    return_freed_arrays()
+    share_freed_arrays()
     warm_up(study)
     gc.freeze()  # or each full collection pauses everyone to walk through the libraries
     scheme = "https" if st.get_option("server.sslCertFile") else "http"

@@ -7,6 +7,7 @@ from annotate.signin import sign_out
 from db.errors import UserError
 from db.tables.people import Role
 from db.wording import _
+from harmless.allocator import return_freed_arrays
 from harmless.web.card.component import keep_watch
 from harmless.web.database import served_database
 from harmless.web.download_guard import trace_downloads
@@ -48,7 +49,10 @@ def show_app() -> None:
         if visitor.reads_chinese:
             translate_streamlit()
     trace_downloads()
-    page.run()
+    try:
+        page.run()
+    finally:
+        return_freed_arrays()
 
 
 def show_user_error(error: Exception) -> bool:

@@ -8,12 +8,12 @@ from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy import inspect, text
 from sqlalchemy.exc import IntegrityError
-from sqlmodel import SQLModel
 
 from annotate.studies import study_names
 from db import schema
 from db.database import open_database
 from db.errors import UserError
+from db.tables import whole_schema
 from db.tables.judging import JudgeVersion, Verdict
 from db.tables.labelling import Label
 from tests.support.building import add_items, add_person
@@ -26,8 +26,8 @@ def test_the_migrations_build_exactly_the_tables_that_the_code_describes(db):
         context = MigrationContext.configure(
             connection, opts={"version_table": schema.VERSION_TABLE}
         )
-        assert compare_metadata(context, SQLModel.metadata) == []
-        for name, table in SQLModel.metadata.tables.items():
+        assert compare_metadata(context, whole_schema()) == []
+        for name, table in whole_schema().tables.items():
             built = {check["name"] for check in inspect(connection).get_check_constraints(name)}
             assert built == {each.name for each in table.constraints if hasattr(each, "sqltext")}
 

@@ -1,13 +1,9 @@
-"""Agreement, the gate, and the commands that compare, revise and tune judges."""
+"""Agreement, mistakes, comparing judges and the gate."""
 
 import typer
 
-from harmless.cli.calibrating import agreement, gate, revising, tuning
-from harmless.cli.judging import judges
-
-judges.app.add_typer(revising.judge_app)
-judges.app.add_typer(tuning.judge_app)
+from harmless.cli.calibrating import agreement, gate
 
 app = typer.Typer()
-for module in (agreement, tuning, gate):
+for module in (agreement, gate):
     app.add_typer(module.app)

@@ -1,12 +1,14 @@
-"""`endpoint`, `price`, `judge` and `runs`."""
+"""`endpoint`, `price`, `judge`, `runs` and `tune`."""
 
 import typer
 
-from harmless.cli.judging import endpoints, inspecting, judges, running
+from harmless.cli.judging import endpoints, inspecting, judges, revising, running, tuning
 
-judges.app.add_typer(inspecting.app)
+for more in (inspecting.app, revising.judge_app, tuning.judge_app):
+    judges.app.add_typer(more)
 
 app = typer.Typer()
+app.add_typer(tuning.app)
 app.add_typer(endpoints.endpoint_app, name="endpoint")
 app.add_typer(endpoints.price_app, name="price")
 app.add_typer(judges.app, name="judge")

@@ -6,9 +6,10 @@ import streamlit as st
 
 from annotate.items import extra_fields
 from db.wording import N_, _
-from harmless.calibrate.agreement import RESAMPLES, AgreementReport, Slice, sliced
+from harmless.calibrate.agreement import RESAMPLES, AgreementReport
 from harmless.calibrate.cases import mistaken
 from harmless.calibrate.freshness import figures_of, remembered
+from harmless.calibrate.slice_figures import SliceFigures, slice_figures
 from harmless.calibrate.slices import STANDARD_FIELDS, slices_of
 from harmless.calibrate.snapshot import Snapshot
 from harmless.calibrate.weak_spots import WeakSpot, field_title, weak_spots
@@ -37,9 +38,7 @@ def show_slices(visitor: Visitor, judge: Judge | None, report: AgreementReport) 
     field = _choose_field(visitor)
     with errors_shown():
         with computing():
-            slices = figures_of(
-                study, judge, ("slices", field), partial(sliced, by=field, detailed=False)
-            )
+            slices = figures_of(study, judge, ("slices", field), partial(slice_figures, by=field))
             if judge and field not in STANDARD_FIELDS:
                 find = partial(weak_spots, also_by=field, resamples=RESAMPLES)
                 spots = figures_of(study, judge, ("weak spots", field), find)
@@ -100,24 +99,24 @@ def _name(visitor: Visitor, field: str, value: str) -> str:
     )
 
 
-def _points(name: str, part: Slice) -> list[Point]:
-    alphas = {_("People against people"): part.humans.alpha_ordinal}
+def _points(name: str, part: SliceFigures) -> list[Point]:
+    alphas = {_("People against people"): part.people_alpha}
     if part.judge:
-        alphas[_("Judge against people")] = part.judge.alpha_ordinal
+        alphas[_("Judge against people")] = part.judge.alpha
     return [point(name, series, alpha) for series, alpha in alphas.items()]
 
 
-def _row(name: str, part: Slice) -> dict[str, object]:
+def _row(name: str, part: SliceFigures) -> dict[str, object]:
     row: dict[str, object] = {
         _("Slice"): name,
-        _("Items"): part.humans.items,
-        _("People's alpha"): with_interval(part.humans.alpha_ordinal, 2),
+        _("Items"): part.people_alpha.n,
+        _("People's alpha"): with_interval(part.people_alpha, 2),
     }
     if judge := part.judge:
         row |= {
-            _("Judged"): judge.items,
-            _("Failed"): sum(judge.failed.values()),
-            _("Judge's alpha"): with_interval(judge.alpha_ordinal, 2),
+            _("Judged"): judge.alpha.n,
+            _("Failed"): judge.failed,
+            _("Judge's alpha"): with_interval(judge.alpha, 2),
             _("Recall"): with_interval(judge.recall, 2),
             _("False alarm"): with_interval(judge.false_alarm, 2),
             _("Accuracy"): with_interval(judge.accuracy, 2),

@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from db.errors import UserError
-from harmless.cli.calibrating.options import MaxCost
 from harmless.cli.invocation import Invocation, command
-from harmless.cli.judging.judges import Title, read_prompt
+from harmless.cli.judging.judges import MaxCost, Title, read_prompt
 from harmless.cli.judging.running import raise_if_stopped, work_here
 from harmless.cli.output import progress_bar, say, warn
 from harmless.jsontext import to_json

@@ -5,9 +5,8 @@ from typing import Annotated
 import typer
 
 from db.errors import UserError
-from harmless.cli.calibrating.options import MaxCost
 from harmless.cli.invocation import Invocation, command
-from harmless.cli.judging.judges import Title
+from harmless.cli.judging.judges import MaxCost, Title
 from harmless.cli.output import progress_bar, say, warn
 
 app, judge_app = typer.Typer(), typer.Typer()

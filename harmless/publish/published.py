@@ -1,0 +1,81 @@
+"""Whether a sheet holds today's scores, answered quickly enough for `status`."""
+
+import hashlib
+from dataclasses import replace
+
+import numpy as np
+from sqlalchemy import select
+from sqlmodel import col
+
+from annotate.studies import Study
+from db.columns import narrowed
+from db.packs import read_arrays, store_arrays
+from db.series import WORTH_PACKING
+from db.tables.evidence import Sheet
+from harmless.publish.designs import Design
+from harmless.publish.inputs import ScoreInputs
+from harmless.publish.standing import VALIDATED
+from harmless.version import VERSION
+
+_RECENT = 5  # sheets
+_ANSWER = "whether a sheet holds the scores"
+
+
+def is_published(study: Study, inputs: ScoreInputs, plans: dict[str, Design]) -> bool:
+    """Whether a recent validated sheet rests on as many labels, and has the same figures."""
+    recent = select(Sheet).where(col(Sheet.study_id) == study.id).order_by(col(Sheet.id).desc())
+    with study.db.read() as session:
+        sheets = [
+            sheet
+            for sheet in session.scalars(recent.limit(_RECENT))
+            if sheet.status == VALIDATED
+            and sheet.content["provenance"]["items"] == len(inputs)
+            and sheet.content["provenance"]["labels"] == len(inputs.label_item)
+        ]
+    if not sheets or len(inputs) < WORTH_PACKING:
+        return bool(sheets) and _has_same_rows(sheets, inputs, plans)
+    # A finished study is asked the same question for ever, and scoring a large one is slow.
+    question = _digest(sheets, inputs, plans)
+    with study.db.read() as session:
+        answer = read_arrays(session.connection(), study.id, _ANSWER, question)
+    if answer is None:
+        answer = {"holds": np.array([_has_same_rows(sheets, inputs, plans)])}
+        store_arrays(study.db, study.id, _ANSWER, question, answer)
+    return bool(answer["holds"][0])
+
+
+def _has_same_rows(sheets: list[Sheet], inputs: ScoreInputs, plans: dict[str, Design]) -> bool:
+    from harmless.publish.rows import Scorer
+    from harmless.publish.scores import restored_scores  # which imports all of publishing
+
+    scorer = Scorer(inputs, VALIDATED)
+    today = {model: scorer.row(model, plan) for model, plan in plans.items()}
+    return any(
+        {row.model: replace(row, rank_best=None, rank_worst=None) for row in scores.models} == today
+        for scores in (restored_scores(sheet.content) for sheet in sheets)
+    )
+
+
+def _digest(sheets: list[Sheet], inputs: ScoreInputs, plans: dict[str, Design]) -> str:
+    """Of all that `Scorer.row` reads for a whole model."""
+    parts = [part for plan in plans.values() for part in plan.parts]
+    model = np.zeros(len(inputs), np.min_scalar_type(len(inputs.models)))
+    for number, items in enumerate(inputs.models.values()):
+        model[items] = number
+    refusals = [] if inputs.label_refusal is None else [inputs.label_refusal]
+    numbers = [inputs.label_item, inputs.label_level, inputs.verdicts.level]
+    numbers += [part.sample for part in parts]
+    arrays = [model, inputs.verdicts.outcome, *refusals, *map(narrowed, numbers)]
+    facts = (
+        VERSION,
+        [sheet.id for sheet in sheets],
+        inputs.points,
+        inputs.judge,
+        [(name, plan.basis, len(plan.parts)) for name, plan in plans.items()],
+        [(len(part.members), part.assumed_level) for part in parts],
+        [(array.dtype.str, len(array)) for array in arrays],
+    )
+    digest = hashlib.blake2b(repr(facts).encode())
+    for array in arrays:
+        digest.update(array.tobytes())
+    return digest.hexdigest()
