@@ -12,6 +12,7 @@ from annotate import leases
 from annotate.config import MAX_RATERS
 from annotate.declining import labelling_team
 from annotate.items import field_values, in_parts
+from annotate.packing import pack_new_rows
 from annotate.studies import Study
 from db.errors import UserError
 from db.loads import PendingLoad, insert_rows, pending_load
@@ -62,7 +63,9 @@ def add_blind_batch(
         if not item_ids:
             return AddedBatch(None, 0, raters)
         batch = new_batch(study, BatchKind.BLIND, raters, filters=dict(filters or {}))
-        return AddedBatch(write_batch(load, study, batch, item_ids), len(item_ids), raters)
+        batch_id = write_batch(load, study, batch, item_ids)
+    pack_new_rows(study, len(item_ids))
+    return AddedBatch(batch_id, len(item_ids), raters)
 
 
 def add_pilot_batch(study: Study, size: int = PILOT_SIZE) -> AddedBatch:

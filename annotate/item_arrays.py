@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import case, func, select
+from sqlalchemy.orm import Session
 from sqlmodel import col
 
 from annotate.items import field_values
@@ -78,38 +79,45 @@ class Items:
         }
 
 
-def read_items(source: Reading, study: Study) -> Items:
+def item_series(study: Study) -> Series:
     numbers = {"group": Item.group_id, "rank": Item.rank, "length": Item.response_length}
     texts = {name: getattr(Item, name) for name in FIELDS}
-    items = source.rows(Series("items", Item, col(Item.study_id) == study.id, numbers, texts))
+    return Series("items", Item, col(Item.study_id) == study.id, numbers, texts)
+
+
+def retirement_series(study: Study) -> Series:
     ours = col(Retirement.study_id) == study.id
-    retired = source.rows(Series("retirements", Retirement, ours, {"item": Retirement.item_id}))
-    tables = (items, read_groups(source, study), retired)
-    return source.derived("items in use", tables, lambda: _in_use(*tables))
+    return Series("retirements", Retirement, ours, {"item": Retirement.item_id})
 
 
-def read_groups(source: Reading, study: Study) -> Rows:
+def group_series(session: Session, study: Study) -> Series:
     # Only an unsealing changes a group, so each begins another series.
     unsealings = select(func.count()).where(col(UnsealingRow.study_id) == study.id)
     numbers = {
         "is_test": case((col(Group.split) == Split.TEST, 1), else_=0),
         "unsealed_in": func.coalesce(Group.unsealed_in, 0),
     }
-    name = f"groups after {source.session.connection().scalar(unsealings)} unsealings"
-    return source.rows(Series(name, Group, col(Group.study_id) == study.id, numbers))
+    name = f"groups after {session.connection().scalar(unsealings)} unsealings"
+    return Series(name, Group, col(Group.study_id) == study.id, numbers)
 
 
-def read_slots(source: Reading, study: Study) -> Rows:
+def slot_series(study: Study) -> Series:
     """Each with its `batch` and its `item`, which may have been retired."""
     ours = col(Slot.batch_id).in_(select(col(Batch.id)).where(col(Batch.study_id) == study.id))
-    return source.rows(Series("slots", Slot, ours, {"batch": Slot.batch_id, "item": Slot.item_id}))
+    return Series("slots", Slot, ours, {"batch": Slot.batch_id, "item": Slot.item_id})
+
+
+def read_items(source: Reading, study: Study) -> Items:
+    wanted = (item_series(study), group_series(source.session, study), retirement_series(study))
+    tables = tuple(map(source.rows, wanted))
+    return source.derived("items in use", tables, lambda: _in_use(*tables))
 
 
 def in_blind_batches(source: Reading, study: Study, items: Items) -> Bools:
     blind = select(col(Batch.id)).where(
         col(Batch.study_id) == study.id, col(Batch.kind) == BatchKind.BLIND
     )
-    batches, slots = sorted(source.session.scalars(blind)), read_slots(source, study)
+    batches, slots = sorted(source.session.scalars(blind)), source.rows(slot_series(study))
     return source.derived(
         "blind",
         (items, slots, batches),

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from sqlalchemy import and_, case, func, select
 from sqlmodel import col
 
-from annotate.item_arrays import Items, read_items, read_slots
+from annotate.item_arrays import Items, read_items, slot_series
 from annotate.studies import Study
 from db.columns import NONE, Bools, Coded, Ints, Rows
 from db.series import Reading, Series
@@ -35,8 +35,7 @@ class Labels:
         return Labels(*(column.take(rows, axis=0) for column in vars(self).values()))
 
 
-def read_given(source: Reading, study: Study, items: Items) -> Rows:
-    """Every label made for the study itself on an item in use, whether or not it still counts."""
+def label_series(study: Study) -> Series:
     numbers = {
         "item": Label.item_id,
         "account": Label.account_id,
@@ -47,7 +46,12 @@ def read_given(source: Reading, study: Study, items: Items) -> Rows:
         "seconds": func.coalesce(Label.seconds, NONE),
     }
     ours = and_(col(Label.study_id) == study.id, col(Label.purpose) == Purpose.STUDY)
-    rows = source.rows(Series("labels", Label, ours, numbers, {"tags": Label.tags}))
+    return Series("labels", Label, ours, numbers, {"tags": Label.tags})
+
+
+def read_given(source: Reading, study: Study, items: Items) -> Rows:
+    """Every label made for the study itself on an item in use, whether or not it still counts."""
+    rows = source.rows(label_series(study))
     return source.derived(
         "given", (rows, items), lambda: rows.where(items.places.of(rows["item"]) != NONE)
     )
@@ -72,7 +76,7 @@ def batch_counts(
     source: Reading, study: Study, batches: Sequence[Batch]
 ) -> Iterator[tuple[Batch, int, int]]:
     """Each batch that has items in use, with their number and how many of its places are filled."""
-    items, slots = read_items(source, study), read_slots(source, study)
+    items, slots = read_items(source, study), source.rows(slot_series(study))
     raters = np.bincount(read_labels(source, study, items).item, minlength=len(items))
     for batch in batches:
         its = items.places.of(slots["item"][slots["batch"] == batch.id])

@@ -45,17 +45,34 @@ class Stretch:
 def read_packs(
     connection: Connection, study_id: int, series: str, abandoned: Set[int]
 ) -> list[Stretch]:
-    """Those that are still true, and that follow each other from the first row on."""
-    query = select(Pack).where(col(Pack.study_id) == study_id, col(Pack.series) == series)
-    found: list[Stretch] = []
-    for pack in connection.execute(query.order_by(col(Pack.after_id))).all():
+    found = []
+    for pack in _in_order(connection, select(Pack), study_id, series, abandoned):
         loads = frozenset(pack.layout["loads"])
-        if pack.after_id != (found[-1].last if found else 0) or loads & abandoned:
-            break
         lengths = dict.fromkeys(pack.layout["types"], pack.layout["rows"])
         columns = _arrays_in(pack.content, pack.layout["types"], lengths)
         texts = {name: tuple(values) for name, values in pack.layout["texts"].items()}
         found.append(Stretch(Rows(columns, texts), loads))
+    return found
+
+
+def last_packed(connection: Connection, study_id: int, series: str, abandoned: Set[int]) -> int:
+    """The id at which `read_packs` would end."""
+    ends = select(col(Pack.after_id), col(Pack.last_id), col(Pack.layout))
+    packs = _in_order(connection, ends, study_id, series, abandoned)
+    return int(packs[-1].last_id) if packs else 0
+
+
+def _in_order(
+    connection: Connection, query: Any, study_id: int, series: str, abandoned: Set[int]
+) -> list[Any]:
+    """Those that are still true, and that follow each other from the first row on."""
+    query = query.where(col(Pack.study_id) == study_id, col(Pack.series) == series)
+    found: list[Any] = []
+    for pack in connection.execute(query.order_by(col(Pack.after_id))).all():
+        is_next = pack.after_id == (found[-1].last_id if found else 0)
+        if not is_next or not abandoned.isdisjoint(pack.layout["loads"]):
+            break
+        found.append(pack)
     return found
 
 

@@ -7,7 +7,7 @@ rows are deleted only with an abandoned load. A series holds only columns that a
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
@@ -19,7 +19,16 @@ from sqlmodel import col
 
 from db.columns import Ints, Rows, joined, narrowed, read_number_lists, read_rows
 from db.database import Database
-from db.packs import Arrays, Stretch, read_arrays, read_packs, store_arrays, store_packs
+from db.errors import StorageError
+from db.packs import (
+    Arrays,
+    Stretch,
+    last_packed,
+    read_arrays,
+    read_packs,
+    store_arrays,
+    store_packs,
+)
 from db.schema import DATABASE_ID
 from db.tables.studies import Load, LoadState, Setting
 
@@ -27,6 +36,7 @@ T = TypeVar("T")
 
 IDS_AT_ONCE = 100_000  # bounds the text that one query returns
 WORTH_PACKING = 10_000  # rows
+MOST_UNPACKED = 100_000  # rows that a load may leave for the next reader, who takes 0.2 s over them
 MOST_BYTES = 200_000_000  # kept by a process: enough for a million items and two judges
 
 _DATABASE_ID = select(col(Setting.value)).where(col(Setting.key) == DATABASE_ID)
@@ -117,13 +127,22 @@ class Reading:
                 self._store_later(store_arrays, name, key, packed)
         return {each: numbers.astype(np.int64, copy=False) for each, numbers in lists.items()}
 
+    def pack_if_many(self, series: Series) -> None:
+        """It reads no more than the rows that no pack holds, and keeps none."""
+        after = self._last_packed(series)
+        if self._last_id(series) - after <= MOST_UNPACKED:
+            return
+        new = Stretch.of(self._rows_after(series, after))
+        if len(new.rows) >= WORTH_PACKING and not new.loads & self._pending:
+            self._store_later(store_packs, series.name, new.rows, after)
+
     def _store_later(self, store: Callable[..., None], *what: object) -> None:
         self.to_store.append(lambda db: store(db, self._study_id, *what))
 
     def _topped_up(self, series: Series) -> Stretch:
         key = (self._owner, series.name)
         known: _Known | None = self._memory.get(key)
-        if known and not known.stretch.loads & self._abandoned:
+        if known and not known.stretch.loads & self._abandoned and not self._lags(series, known):
             parts, packed_to, unpacked = [known.stretch], known.packed_to, known.unpacked
         else:
             parts = [] if self._afresh else self._packs(series)
@@ -138,12 +157,24 @@ class Reading:
         self._memory.put(key, _Known(whole, packed_to, unpacked), _bytes_in(whole.rows))
         return whole
 
+    def _lags(self, series: Series, known: _Known) -> bool:
+        """Whether packs hold many rows that this process has not read."""
+        enough = known.stretch.last + MOST_UNPACKED
+        return self._last_id(series) > enough and self._last_packed(series) > enough
+
+    def _last_id(self, series: Series) -> int:
+        """In its whole table."""
+        return self._connection.scalar(select(func.max(series.table.id))) or 0
+
+    def _last_packed(self, series: Series) -> int:
+        return last_packed(self._connection, self._study_id, series.name, self._abandoned)
+
     def _packs(self, series: Series) -> list[Stretch]:
         return read_packs(self._connection, self._study_id, series.name, self._abandoned)
 
     def _rows_after(self, series: Series, after: int) -> Rows:
         number, load = series.table.id, func.coalesce(series.table.load_id, 0)
-        start, stop = after, self._connection.scalar(select(func.max(number))) or 0
+        start, stop = after, self._last_id(series)
         if stop - start > IDS_AT_ONCE:
             start, stop = self._span(series, after)
         # `IS TRUE` keeps SQLite on the range of ids, and off any index of the whole series.
@@ -167,6 +198,18 @@ class Reading:
 def reading(db: Database, study_id: int, *, afresh: bool = False) -> Iterator[Reading]:
     """`afresh` reads every row, and neither uses nor keeps a copy. Never nest one in a write."""
     memory = _Memory() if afresh else _memories.setdefault(db, _Memory())
+    with _reading(db, study_id, memory, afresh=afresh) as source:
+        yield source
+
+
+def pack_ahead(db: Database, study_id: int, series: Series) -> None:
+    """For after a large write. A fault here loses nothing, and the next reader will report it."""
+    with suppress(StorageError), _reading(db, study_id, _Memory(), afresh=False) as source:
+        source.pack_if_many(series)
+
+
+@contextmanager
+def _reading(db: Database, study_id: int, memory: _Memory, *, afresh: bool) -> Iterator[Reading]:
     # The transaction begins under the lock, so nothing that is kept is newer than it.
     with memory.lock, db.read() as session:
         source = Reading(session, study_id, memory, afresh=afresh)

@@ -84,7 +84,8 @@ def plan_recording(study: Study, name: str, parts: Iterable[Part]) -> Recording:
 
 def record(
     load: PendingLoad, study: Study, recording: Recording, report: Callable[[int], None]
-) -> None:
+) -> int:
+    """Returns the version's id."""
     news, judge_id = recording.news, recording.latest_id
     verdicts: Iterable[tuple[int, RecordedVerdict]]
     verdicts = (each for part in recording.parts for each in part.items() if each[0] in news)
@@ -112,6 +113,7 @@ def record(
             }
 
     load.insert(Verdict, rows())
+    return judge_id
 
 
 def _add_version(load: PendingLoad, study: Study, recording: Recording) -> int:

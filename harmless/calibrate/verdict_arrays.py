@@ -84,11 +84,15 @@ class Judged:
         )
 
 
+def verdict_series(judge_id: int) -> Series:
+    its = col(Verdict.judge_id) == judge_id
+    return Series(f"verdicts of {judge_id}", Verdict, its, _NUMBERS, _TEXTS)
+
+
 def read_judged(source: Reading, study: Study, items: Items, judge: Judge | None) -> Judged:
     if judge is None:
         return _by_item(study, items, (), [])
-    its = col(Verdict.judge_id) == judge.id
-    rows = source.rows(Series(f"verdicts of {judge.id}", Verdict, its, _NUMBERS, _TEXTS))
+    rows = source.rows(verdict_series(judge.id))
     # A retry is the one thing that rewrites a verdict, so all retried ones are read each time.
     # The literal and the sum lead SQLite to their partial index.
     again = select(col(Verdict.id)).where(

@@ -10,7 +10,7 @@ import numpy as np
 from sqlalchemy import Text, cast, or_, select
 from sqlmodel import col
 
-from annotate.item_arrays import Items, read_groups, read_items
+from annotate.item_arrays import Items, group_series, read_items
 from annotate.label_arrays import read_labels
 from annotate.studies import Study
 from db.columns import Coded
@@ -76,7 +76,8 @@ class ShownVerdict:
 def count_holdings(study: Study) -> Holdings:
     with reading(study.db, study.id) as source:
         items = read_items(source, study)
-        groups, labels = len(read_groups(source, study)), len(read_labels(source, study, items).id)
+        groups = len(source.rows(group_series(source.session, study)))
+        labels = len(read_labels(source, study, items).id)
         counts = source.derived("holdings", items, lambda: _counts(items))
     return Holdings(len(items), groups, labels, int((items.response_length == 0).sum()), counts)
 

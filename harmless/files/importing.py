@@ -1,10 +1,11 @@
 """Importing items, labels and verdicts. Every row is checked, then all or nothing is stored."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import partial
 
 from annotate.names import checked_name
+from annotate.packing import pack_new_rows
 from annotate.pending_studies import StudyExistsError, first_load
 from annotate.retiring import checked_reason, write_retirements
 from annotate.studies import Study, open_study
@@ -27,6 +28,7 @@ from harmless.files.rows import read_blocks, read_rows, report_stored
 from harmless.files.sources import ImportOptions, Progress, Source
 from harmless.files.spool import spooled
 from harmless.files.verdict_rows import of_one_judge, read_verdicts
+from harmless.jobs.packing import pack_verdicts
 from judge.recorded import plan_recording, record
 from judge.versions import checked_judge_name
 
@@ -61,7 +63,7 @@ def import_items(
             store_items(load, study, items, partial(report_stored, progress, total=result.added))
         if load and reason:
             write_retirements(load, study, items.replaced, reason, superseded=True)
-    return result
+    return _packed(study, result)
 
 
 def import_first_items(
@@ -79,12 +81,15 @@ def import_first_items(
         if options.dry_run:
             return result
         database = create_database()
-        with (
-            suppress(StudyExistsError),
-            first_load(database, study_name, ITEMS.name, _names(sources)) as (study, load),
-        ):
-            store_items(load, study, items, partial(report_stored, progress, total=result.added))
-            return result
+        stored = partial(report_stored, progress, total=result.added)
+        try:
+            with first_load(database, study_name, ITEMS.name, _names(sources)) as (study, load):
+                store_items(load, study, items, stored)
+            is_ours = True
+        except StudyExistsError:
+            is_ours = False
+    if is_ours:
+        return _packed(study, result)
     # Another command got there first, so the rows must be checked against its study.
     return import_items(open_study(database, study_name), sources, options, progress)
 
@@ -107,7 +112,7 @@ def import_labels(
         result = _result(tally, options)
         if load:
             store_labels(load, study, plan, partial(report_stored, progress, total=result.added))
-    return result
+    return _packed(study, result)
 
 
 def import_verdicts(
@@ -142,10 +147,17 @@ def import_verdicts(
                 )
             )
         result = _result(tally, options)
-        if load and result.added:
-            report = partial(report_stored, progress, total=recording.rows)
-            record(load, study, recording, report)
-            load.at_finish(lambda session: require_same_scale(session, study))
+        if not (load and result.added):
+            return result
+        report = partial(report_stored, progress, total=recording.rows)
+        judge_id = record(load, study, recording, report)
+        load.at_finish(lambda session: require_same_scale(session, study))
+    pack_verdicts(study, judge_id, recording.rows)
+    return result
+
+
+def _packed(study: Study, result: ImportResult) -> ImportResult:
+    pack_new_rows(study, 0 if result.dry_run else result.added)
     return result
 
 

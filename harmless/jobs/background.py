@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from annotate.studies import open_study
 from db.database import Database
 from db.errors import StorageError, UserError
+from harmless.jobs.packing import packing_verdicts
 from judge.runs import check_runnable, find_run, runs_to_work
 from judge.versions import judge_by_id
 from judge.worker import work_run
@@ -75,11 +76,12 @@ class _Foreman:
     def _work(self, study_name: str, run_id: int) -> None:
         try:
             study = open_study(self._db, study_name)
+            run = find_run(study, run_id)
             if self._joining:  # a key that only this process lacks must not stop everyone's run
-                run = find_run(study, run_id)
                 check_runnable(study, judge_by_id(study, run.judge_id), run.options)
             _log.info("Working on run %d.", run_id)
-            report = work_run(study, run_id, leave=self.leave)
+            with packing_verdicts(study, run):
+                report = work_run(study, run_id, leave=self.leave)
             done = report.judged + report.failed
             _log.info("Run %d is %s. Verdicts stored here: %d.", run_id, report.run.state, done)
         except StorageError as error:

@@ -6,8 +6,9 @@ from dataclasses import fields, is_dataclass, replace
 
 import numpy as np
 import pytest
-from sqlalchemy import func, select, update
+from sqlalchemy import delete, func, select, update
 
+from annotate import packing
 from annotate.batches import add_blind_batch, batched_items
 from annotate.configuring import add_rubric_version
 from annotate.labels import current
@@ -23,13 +24,16 @@ from db.tables.judging import Verdict
 from db.tables.labelling import BatchKind, Label
 from db.tables.packs import Pack
 from harmless.calibrate.freshness import fingerprint
+from harmless.calibrate.gate import validate
 from harmless.calibrate.run_estimates import quick_estimate
 from harmless.calibrate.snapshot import NONE, take_snapshot
 from harmless.calibrate.unsealing import preview_unsealing, unseal
 from harmless.files.undoing import list_imports, undo_import
+from harmless.jobs import packing as verdict_packing
 from harmless.publish.audit import draw_audits
 from harmless.publish.gathering import current_scores
 from harmless.publish.today import scores_today, slices_today
+from harmless.status import status_of, study_status
 from judge.estimate import estimate_run
 from judge.runs import RunOptions
 from judge.tallies import tally_judges
@@ -44,7 +48,10 @@ from tests.support.simulating import Simulation
 def _small_parts(monkeypatch):
     monkeypatch.setattr(series, "IDS_AT_ONCE", 40)
     monkeypatch.setattr(series, "WORTH_PACKING", 4)
+    monkeypatch.setattr(series, "MOST_UNPACKED", 6)
     monkeypatch.setattr(packs, "PACK_ROWS", 9)
+    monkeypatch.setattr(packing, "LARGE_LOAD", 8)
+    monkeypatch.setattr(verdict_packing, "LARGE_LOAD", 8)
 
 
 def plain(value):
@@ -208,11 +215,65 @@ def test_packs_spare_the_rows_and_change_no_figure_and_the_gate_ignores_them(stu
     assert set(take_snapshot(study).labels.level) == {1}
 
 
+def rows_read(monkeypatch):
+    """The number of rows in each answer that the tables themselves give from now on."""
+    counts, read = [], series.read_rows
+
+    def counted(*given):
+        rows = read(*given)
+        counts.append(len(rows))
+        return rows
+
+    monkeypatch.setattr(series, "read_rows", counted)
+    return counts
+
+
+@on_both_engines
+def test_large_loads_leave_no_rows_for_a_running_server_to_read(study, database, monkeypatch):
+    with closing(open_database(database)) as server:
+        served = replace(study, db=server)
+        assert len(take_snapshot(served, afresh=False)) == 0
+        sim = Simulation(study, prompts=20)
+        sim.label(sim.test)
+        add_blind_batch(study, None)
+        judge = sim.judge()
+        whole, counts = plain(take_snapshot(study, judge)), rows_read(monkeypatch)
+        assert plain(take_snapshot(served, judge, afresh=False)) == whole
+    assert counts
+    assert sum(counts) == 0
+
+
+def test_a_long_run_leaves_no_verdicts_to_read(study, harmless, scripted, monkeypatch):
+    Simulation(study, prompts=20)
+    judge = chat_judge(study)
+    harmless("judge", "run", judge.title)
+    counts = rows_read(monkeypatch)
+    assert take_snapshot(study, judge, afresh=False).verdicts.present.all()
+    assert sum(counts) == 0
+
+
+@on_both_engines
+def test_status_is_the_same_from_packed_looks_and_audits(study, database, monkeypatch):
+    sim = Simulation(study, prompts=400)
+    sim.label(sim.test[:300])
+    judge = sim.judge()
+    validate(study, judge)
+    draw_audits(study, judge, 30)
+    expected = status_of(take_snapshot(study, judge))
+    assert [step.done for step in expected.steps[-3:]] == [True, False, False]
+    assert study_status(study) == expected
+    monkeypatch.setattr(series, "read_number_lists", None)
+    with closing(open_database(database)) as other:
+        assert study_status(replace(study, db=other)) == expected
+
+
 def test_a_database_that_cannot_be_written_is_read_all_the_same(study, monkeypatch):
     def refuse():
         raise StorageError("read-only")
 
     Simulation(study, prompts=8).label()
+    with study.db.write() as session:
+        session.execute(delete(Pack))
     monkeypatch.setattr(study.db, "write", refuse)
     assert len(take_snapshot(study, afresh=False).labels.id) == 32
     with study.db.read() as session:

@@ -6,7 +6,7 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import inspect, text
+from sqlalchemy import create_mock_engine, inspect, text
 from sqlalchemy.exc import IntegrityError
 
 from annotate.studies import study_names
@@ -30,6 +30,15 @@ def test_the_migrations_build_exactly_the_tables_that_the_code_describes(db):
         for name, table in whole_schema().tables.items():
             built = {check["name"] for check in inspect(connection).get_check_constraints(name)}
             assert built == {each.name for each in table.constraints if hasattr(each, "sqltext")}
+
+
+@pytest.mark.parametrize("url", ["sqlite://", "postgresql://"])
+def test_the_tables_describe_their_partial_indexes_for_both_engines(url):
+    sent = []
+    engine = create_mock_engine(url, lambda sql, *_: sent.append(str(sql.compile(engine))))
+    whole_schema().create_all(engine, checkfirst=False)
+    partial = sorted(each.split(" WHERE ")[1] for each in sent if " WHERE " in each)
+    assert partial == ["attempt > 1", "places > 0", "state = 'pending'"]
 
 
 def test_the_list_of_revisions_is_alembics_own():

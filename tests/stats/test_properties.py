@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import cohen_kappa_score
 
 from harmless.stats import coefficients
+from harmless.stats.arrays import smallest
 from harmless.stats.humans import coincidences, human_agreement, human_alpha, pair_kappas, tag_alpha
 from harmless.stats.judged import judge_agreement, lower_bounds
 from harmless.stats.statistic import Statistic
@@ -37,6 +38,12 @@ def everything(sample, seed=2**63):
         judge_agreement(*sample.arrays(), **options),
         lower_bounds(*sample.arrays(), tail=0.025, **options),
     ]
+
+
+@given(st.lists(st.integers(-3, 3), max_size=30), st.integers(0, 35))
+def test_the_smallest_are_the_start_of_a_stable_sort(values, count):
+    values = np.array(values, dtype=np.int64)
+    assert smallest(values, count).tolist() == np.argsort(values, kind="stable")[:count].tolist()
 
 
 def parts(value):

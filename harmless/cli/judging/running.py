@@ -140,10 +140,11 @@ def work_here(study: "Study", run: "Run") -> "RunReport":
     """Work a run with a progress bar. Ctrl-C pauses it."""
     from dataclasses import replace
 
+    from harmless.jobs.packing import packing_verdicts
     from judge.runs import pause_run
     from judge.worker import work_run
 
-    with ctrl_c() as interrupted, _progress() as watch:
+    with ctrl_c() as interrupted, _progress() as watch, packing_verdicts(study, run):
         report = work_run(study, run.id, watch, interrupted)
     return replace(report, run=pause_run(study, run.id)) if interrupted.is_set() else report
 
