@@ -1,8 +1,9 @@
-"""Every page and tab at a million items and 300,000 labels, in Chromium, and two commands.
+"""At a million items and 300,000 labels: two commands, and every page and tab in Chromium.
 
-python -m benchmarks.scale [--db FILE] [--items N]
+python -m benchmarks.scale [--db FILE|URL] [--items N]
 
-A FILE that exists is used as it is, and one that does not is built and kept.
+A database that exists is used as it is. A FILE that does not is built and kept, and `status` is
+timed at each stage on the way. To time PostgreSQL, copy such a file there.
 """
 
 import argparse
@@ -29,6 +30,7 @@ from harmless.web.navigation import PAGES
 from tests.support.browser import Server, Tab, chromium
 from tests.support.building import add_person
 
+_REFERENCE = "import numpy, sqlmodel, typer"
 _NOTE_TIMES = """() => {
   window.timing = new Promise((resolve) => {
     const times = {};
@@ -51,41 +53,49 @@ _NOTE_TIMES = """() => {
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--db", type=Path)
+    parser.add_argument("--db")
     parser.add_argument("--items", type=int, default=1_000_000)
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        path = given.db or Path(folder) / "large.db"
-        if not path.exists():
-            build(path, given.items)
-        with closing(open_database(path)) as db:
+        target = given.db or str(Path(folder) / "large.db")
+        print("Commands: the median of five (targets: --help 0.4 s, status 1.5 s)")
+        if "://" not in target and not Path(target).exists():
+            for stage, study in build(Path(target), given.items):
+                is_labelling = stage not in ("imported", "published")
+                _time_command(target, "status", stage, _labeller(study) if is_labelling else None)
+        with closing(open_database(target)) as db:
             study = open_study(db)
+            _time_command(target, "status", "published", _labeller(study))
+            _time_command(target, "--help", "any study", None)
             holdings = count_holdings(study)
-            print(f"Scale: {holdings.items:,} items, all judged, and {holdings.labels:,} labels")
-            label = partial(_label_one, study, add_person(study, "simulated 0"))
-            _commands(path, label)
-            _pages(path, label)
+            print(f"Pages: {holdings.items:,} items, all judged, and {holdings.labels:,} labels")
+            _pages(target, _labeller(study))
 
 
-def _commands(path: Path, label: Callable[[], None]) -> None:
+def _time_command(target: str, name: str, stage: str, label: Callable[[], None] | None) -> None:
+    """Each run is beside one of the reference, as a shared machine's speed keeps changing."""
+
     def seconds(*arguments: str) -> float:
-        label()
         started = time.perf_counter()
-        command = [sys.executable, "-m", "harmless", "--db", str(path), *arguments]
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+        subprocess.run([sys.executable, *arguments], check=True, stdout=subprocess.DEVNULL)
         return time.perf_counter() - started
 
-    for argument, target in (("--help", 0.4), ("status", 1.5)):
-        times = [seconds(argument) for _run in range(5)]
-        print(
-            f"  harmless {argument}: median {median(times):.2f} s, the first {times[0]:.2f} s "
-            f"(target {target})"
-        )
+    times, ratios = [], []
+    for _run in range(5):
+        if label:
+            label()
+        times.append(seconds("-m", "harmless", "--db", target, name))
+        ratios.append(times[-1] / seconds("-c", _REFERENCE))
+    print(
+        f"  {name}, {stage}{', after a new label' if label else ''}: {median(times):.2f} s, "
+        f"the first {times[0]:.2f} s; {median(ratios):.2f} x `{_REFERENCE}`",
+        flush=True,
+    )
 
 
-def _pages(path: Path, label: Callable[[], None]) -> None:
+def _pages(target: str, label: Callable[[], None]) -> None:
     print("Seconds from a click until the browser has the page (target 2), and of server CPU")
-    with chromium(frugal=False) as browser, Server(path) as server:
+    with chromium(frugal=False) as browser, Server(target) as server:
         tab = Tab(browser, server, viewport={"width": 1800, "height": 1000})
         started = time.perf_counter()
         page = tab.sign_in(server.owner_link)
@@ -123,6 +133,10 @@ def _visit_all(page: Page, server: Server, label: Callable[[], None]) -> dict[st
         for number, title in list(enumerate(tabs.all_inner_texts()))[1:]:
             found[f"{entry.title}: {title}"] = timed(tabs.nth(number).click)
     return found
+
+
+def _labeller(study: Study) -> Callable[[], None]:
+    return partial(_label_one, study, add_person(study, "simulated 0"))
 
 
 def _label_one(study: Study, account: int) -> None:

@@ -28,6 +28,11 @@ def test_the_help_lists_every_command_once(harmless):
     assert sorted(listed) == sorted(names)
 
 
+def test_every_commands_help_is_plain_text(harmless):
+    for name, _command in command_reference.commands():
+        assert "\nOptions:\n  --" in harmless(*name.split(), "--help").stdout, name
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere_and_commands_exist(page):
     text = page.read_text(encoding="utf-8")

@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import Any
 
+from typer import Typer
 from typer.core import TyperGroup
 from typer.main import get_group
 
@@ -41,7 +42,9 @@ class InSections(TyperGroup):
 
     def _build_next(self) -> None:
         module = import_module(f"harmless.cli.{self._unbuilt.pop(0)}")
-        self.commands.update(get_group(module.app).commands)
+        holder = Typer(rich_markup_mode=self.rich_markup_mode)  # commands take it from the top
+        holder.add_typer(module.app)
+        self.commands.update(get_group(holder).commands)
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         width = max(map(len, self.list_commands(ctx)))
