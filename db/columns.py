@@ -39,6 +39,13 @@ class Coded:
     def masks(self) -> Iterator[tuple[str, Bools]]:
         return ((value, self.codes == code) for code, value in enumerate(self.values))
 
+    def split(self, rows: Ints) -> dict[str, Ints]:
+        """These rows by their value, each in the order given."""
+        codes = self.codes.take(rows)
+        ends = np.cumsum(np.bincount(codes, minlength=len(self.values)))
+        parts = np.split(rows.take(np.argsort(codes, kind="stable")), ends)
+        return dict(zip(self.values, parts[:-1], strict=True))
+
     def without_unused(self) -> "Coded":
         used = np.zeros(len(self.values), dtype=bool)
         used[self.codes[:: len(self.codes) // _GLANCE + 1]] = True

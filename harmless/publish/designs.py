@@ -26,11 +26,6 @@ class Part:
     # What a slice assumes where it has none of the sample: the judge's level, or the worst.
     assumed_level: int | None = None
 
-    def within(self, among: Bools) -> "Part":
-        return Part(
-            self.members[among[self.members]], self.sample[among[self.sample]], self.assumed_level
-        )
-
 
 @dataclass(frozen=True)
 class Design:

@@ -72,12 +72,12 @@ class Ranking:
     pairs: list[Pair]
 
     def slices(self, field: Coded) -> Slices:
-        models, slices = self.scorer.inputs.models, {}
-        for value, among in field.masks():
-            present = [row.model for row in self.rows if among[models[row.model]].any()]
-            rows = [self.scorer.row(model, self.plans[model], among) for model in present]
-            slices[value] = SliceScores(rows)
-        return slices
+        models = [row.model for row in self.rows]
+        rows = [self.scorer.sliced_rows(model, self.plans[model], field) for model in models]
+        return {
+            value: SliceScores([its[value] for its in rows if value in its])
+            for value in field.values
+        }
 
 
 def rank_models(inputs: ScoreInputs, gate: GateResult | None, *, as_draft: bool = False) -> Ranking:

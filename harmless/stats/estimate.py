@@ -70,7 +70,8 @@ def _moments(strata: Sequence[Stratum]) -> Moments:
             raise ValueError(f"a stratum of {stratum.size} items has {len(losses)} losses")
         if not (((losses >= 0) & (losses <= 1)).all() and 0 <= stratum.fallback <= 1):
             raise ValueError("losses must be from 0 to 1")
-        rows.append((stratum.size, len(losses), math.fsum(losses), math.fsum(losses**2)))
+        some = losses.compress(losses > 0)
+        rows.append((stratum.size, len(losses), _exact_sum(some), _exact_sum(some**2)))
     return Moments(*np.array(rows, dtype=np.float64).T)
 
 
@@ -85,7 +86,7 @@ def _bound(moments: Moments, stratum: int, loss: int, quantile: float) -> float:
     variances = np.maximum((moments.squares + added * loss) / labels - means**2, 0)
     items = moments.sizes.sum()
     mean = _weighted_mean(means, moments.sizes)
-    within = math.fsum((moments.sizes / items) ** 2 * variances / (labels + 1))
+    within = _exact_sum((moments.sizes / items) ** 2 * variances / (labels + 1))
     between = _weighted_mean((means - mean) ** 2, moments.sizes) / items
     if within + between <= 1e-15 or not 0 < mean < 1:
         return mean
@@ -94,4 +95,8 @@ def _bound(moments: Moments, stratum: int, loss: int, quantile: float) -> float:
 
 
 def _weighted_mean(values: Floats, sizes: Floats) -> float:
-    return math.fsum(values * sizes) / math.fsum(sizes)
+    return _exact_sum(values * sizes) / _exact_sum(sizes)
+
+
+def _exact_sum(values: Floats) -> float:
+    return math.fsum(values.tolist())  # several times quicker than over NumPy's own scalars
