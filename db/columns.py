@@ -6,7 +6,7 @@ the same order, which is otherwise unspecified.
 """
 
 import secrets
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -115,23 +115,29 @@ def read_rows(
 def joined(parts: Sequence[Rows]) -> Rows:
     """The rows of one or more parts, end to end. The first itself, if the others add none."""
     parts = [part for part in parts if len(part)] or parts[:1]
-    if len(parts) == 1:
-        return parts[0]
+    return parts[0] if len(parts) == 1 else gathered(parts, sum(map(len, parts)), parts)
+
+
+def gathered(like: Sequence[Rows], length: int, parts: Iterable[Rows]) -> Rows:
+    """Parts of this length in all, taken one at a time. `like` has their types and texts."""
     texts = {
-        name: tuple(sorted({value for part in parts for value in part.texts[name]}))
-        for name in parts[0].texts
+        name: tuple(sorted({value for part in like for value in part.texts[name]}))
+        for name in like[0].texts
     }
     numbers = {name: {value: n for n, value in enumerate(texts[name])} for name in texts}
-
-    def column(part: Rows, name: str) -> NDArray[Any]:
-        if part.texts.get(name) == texts.get(name):
-            return part[name]
-        return narrowed(np.array([numbers[name][each] for each in part.texts[name]])).take(
-            part[name]
-        )
-
-    names = parts[0].columns
-    return Rows({name: np.concatenate([column(p, name) for p in parts]) for name in names}, texts)
+    types = {name: np.result_type(*{part[name].dtype for part in like}) for name in like[0].columns}
+    types |= {name: np.min_scalar_type(-len(values) - 1) for name, values in texts.items()}
+    columns, start = {name: np.empty(length, kind) for name, kind in types.items()}, 0
+    for part in parts:
+        for name, column in part.columns.items():
+            if part.texts.get(name) != texts.get(name):
+                codes = [numbers[name][each] for each in part.texts[name]]
+                column = np.array(codes, dtype=types[name]).take(column)
+            columns[name][start : start + len(part)] = column
+        start += len(part)
+    if start != length:
+        raise ValueError("the parts are not as long as was said")
+    return Rows(columns, texts)
 
 
 def read_number_lists(connection: Connection, column: Any, row_id: int) -> dict[str, Ints]:

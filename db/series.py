@@ -65,20 +65,23 @@ class _Memory:
     """What a process keeps of one database. The longest unused goes first."""
 
     def __init__(self) -> None:
-        self.lock = threading.Lock()
+        self.lock = threading.Lock()  # held for a whole reading
+        self._entries_lock = threading.Lock()  # since that may derive on two threads
         self._entries: OrderedDict[Hashable, tuple[Any, int]] = OrderedDict()
 
     def get(self, key: Hashable) -> Any:
-        if key not in self._entries:
-            return None
-        self._entries.move_to_end(key)
-        return self._entries[key][0]
+        with self._entries_lock:
+            if key not in self._entries:
+                return None
+            self._entries.move_to_end(key)
+            return self._entries[key][0]
 
     def put(self, key: Hashable, value: object, size: int) -> None:
-        self._entries.pop(key, None)
-        self._entries[key] = (value, size)
-        while sum(size for _value, size in self._entries.values()) > MOST_BYTES:
-            self._entries.popitem(last=False)
+        with self._entries_lock:
+            self._entries.pop(key, None)
+            self._entries[key] = (value, size)
+            while sum(size for _value, size in self._entries.values()) > MOST_BYTES:
+                self._entries.popitem(last=False)
 
 
 _memories: WeakKeyDictionary[Database, _Memory] = WeakKeyDictionary()
@@ -222,4 +225,4 @@ def _bytes_in(value: object) -> int:
     if isinstance(value, np.ndarray):
         return value.nbytes
     parts = value if isinstance(value, dict) else getattr(value, "__dict__", {})
-    return sum(map(_bytes_in, parts.values()))
+    return sum(map(_bytes_in, list(parts.values())))

@@ -27,6 +27,7 @@ def return_freed_arrays() -> None:
 
 def reuse_freed_arrays() -> None:
     """For a command that soon ends."""
+    _call("mallopt", _M_ARENA_MAX, 1)
     _call("mallopt", _M_MMAP_THRESHOLD, 2**25)  # the most that glibc allows
     _call("mallopt", _M_TRIM_THRESHOLD, 2**30)
 

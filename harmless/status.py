@@ -1,6 +1,7 @@
 """Where a study stands in the workflow, and its next step."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -19,9 +20,11 @@ from harmless.calibrate.gate_advice import people_advice
 from harmless.calibrate.gate_inputs import eligible
 from harmless.calibrate.judged import failures
 from harmless.calibrate.scale import binary_cut
+from harmless.calibrate.side_by_side import in_the_background
 from harmless.calibrate.snapshot import Snapshot, take_snapshot
 from harmless.publish.audit import score_inputs
 from harmless.publish.designs import Basis, Design, designs
+from harmless.publish.inputs import ScoreInputs
 from harmless.publish.published import is_published
 from harmless.publish.standing import draft_reasons
 from harmless.stats.humans import human_alpha
@@ -73,11 +76,12 @@ def leading_judge(study: Study) -> Judge | None:
 
 def status_of(data: Snapshot) -> Status:
     study, looks = data.study, len(looks_spent(data.study))
-    gate = known_result(data) if data.judge else None
-    passed = gate is not None and gate.outcome == GateOutcome.VALIDATED
-    inputs = score_inputs(data)
-    forecast, plans = label_forecast(data), designs(inputs)
-    outlook = None if passed else gate_outlook(data, next_look(study))
+    with in_the_background(partial(_score_plans, data)) as scoring:
+        gate = known_result(data) if data.judge else None
+        passed = gate is not None and gate.outcome == GateOutcome.VALIDATED
+        forecast, people = label_forecast(data), human_alpha(data.labelled.counts)
+        outlook = None if passed else gate_outlook(data, next_look(study))
+        inputs, plans = scoring.result()
     validated = not draft_reasons(inputs, plans, gate)
     steps = [
         _import_step(data),
@@ -99,7 +103,7 @@ def status_of(data: Snapshot) -> Status:
         labels=len(data.labels.item),
         labelled_items=len(data.labelled_at),
         annotators=int(np.count_nonzero(np.bincount(data.labels.account))),
-        human_alpha=human_alpha(data.labelled.counts),
+        human_alpha=people,
         judge=data.judge.title if data.judge else None,
         verdicts=int((data.verdicts.level >= 0).sum()),
         failed_verdicts=failures(data, data.verdicts.present),
@@ -109,6 +113,11 @@ def status_of(data: Snapshot) -> Status:
         steps=steps,
         next_step=next((step for step in remaining if not step.done), None),
     )
+
+
+def _score_plans(data: Snapshot) -> tuple[ScoreInputs, dict[str, Design]]:
+    inputs = score_inputs(data)
+    return inputs, designs(inputs)
 
 
 def _import_step(data: Snapshot) -> Step:
@@ -163,11 +172,10 @@ def _judge_step(data: Snapshot) -> Step:
 
 
 def _agreement_step(data: Snapshot, outlook: Outlook | None, settled: bool) -> Step:
-    policy, people = data.study.gate, human_alpha(data.labelled.counts[eligible(data.labelled)])
-    done = settled
+    policy, done = data.study.gate, settled
     if settled:
         text = _("Agreement is good enough.")
-    elif policy.min_raters > 1 and people.n and (people.value or 0) < policy.human_alpha:
+    elif policy.min_raters > 1 and _people_fall_short(data):
         text = people_advice(data)
     elif outlook is None:
         # With no tune split there is nothing to tune on, so the gate is next.
@@ -176,6 +184,11 @@ def _agreement_step(data: Snapshot, outlook: Outlook | None, settled: bool) -> S
     else:
         done, text = outlook.likely, describe_outlook(outlook)
     return Step("agreement", done, text, f"harmless agreement --judge {_title(data)}")
+
+
+def _people_fall_short(data: Snapshot) -> bool:
+    people = human_alpha(data.labelled.counts.compress(eligible(data.labelled), axis=0))
+    return people.n > 0 and (people.value or 0) < data.study.gate.human_alpha
 
 
 def describe_outlook(outlook: Outlook) -> str:

@@ -1,9 +1,6 @@
 """The agreement report: people against people, the judge against people, and slices of both."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -13,7 +10,7 @@ from db.wording import _
 from harmless.calibrate.judged import JudgeReport, judge_report
 from harmless.calibrate.people import RESAMPLES as RESAMPLES
 from harmless.calibrate.people import PeopleReport, people_report
-from harmless.calibrate.side_by_side import side_by_side
+from harmless.calibrate.side_by_side import in_the_background
 from harmless.calibrate.slices import slices_of
 from harmless.calibrate.snapshot import Snapshot, take_snapshot
 from harmless.calibrate.trust import Trust, trust_in, trust_in_people
@@ -72,19 +69,19 @@ def agreement_of(
         raise UserError(_("Epsilon must be from 0 to 1. The usual value is 0.15."))
     slices = sliced(data, by, epsilon) if by else {}
     everything = np.ones(len(data), dtype=bool)
-    parts: dict[str, Callable[[], Any]] = {
-        "people": partial(people_report, data, everything, RESAMPLES, detailed=detailed)
-    }
-    if data.judge:
-        parts["judge"] = partial(
-            judge_report, data, everything, RESAMPLES, epsilon, detailed=detailed
-        )
-        parts["spots"] = partial(weak_spots, data, by, RESAMPLES)
-    found = side_by_side(lambda name: parts[name](), parts)
-    people, judged, trust = found["people"], found.get("judge"), None
-    if with_trust:
-        trust = trust_in(data, judged) if judged else trust_in_people(data, people)
-    spots = found.get("spots", [])
+
+    def people_and_spots() -> tuple[PeopleReport, list[WeakSpot]]:
+        people = people_report(data, everything, RESAMPLES, detailed=detailed)
+        return people, weak_spots(data, by, RESAMPLES) if data.judge else []
+
+    judged, trust = None, None
+    with in_the_background(people_and_spots) as others:
+        if data.judge:
+            judged = judge_report(data, everything, RESAMPLES, epsilon, detailed=detailed)
+            trust = trust_in(data, judged) if with_trust else None
+        people, spots = others.result()
+    if with_trust and not judged:
+        trust = trust_in_people(data, people)
     return AgreementReport(people, judged, slices, spots, data.study.synthetic, trust)
 
 

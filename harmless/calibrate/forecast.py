@@ -140,7 +140,7 @@ def _served_until(data: Snapshot, among: Bools, is_enough: Callable[[Ints], bool
 
 def _items_for_groups(data: Snapshot) -> int:
     """How many more test items must be labelled to reach enough groups."""
-    have = distinct(data.labelled.group[eligible(data.labelled)])
+    have = distinct(data.labelled.group.compress(eligible(data.labelled)))
     short = data.study.gate.min_groups - len(have)
     if short <= 0:
         return 0

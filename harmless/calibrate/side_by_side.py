@@ -1,7 +1,8 @@
-"""Independent figures on two cores. NumPy resamples without the interpreter's lock."""
+"""Independent figures on two cores. NumPy works without the interpreter's lock."""
 
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from contextvars import copy_context
 from typing import TypeVar
 
@@ -14,3 +15,9 @@ def side_by_side(compute: Callable[[K], T], keys: Iterable[K]) -> dict[K, T]:
     with ThreadPoolExecutor(2) as pool:
         futures = {key: pool.submit(copy_context().run, compute, key) for key in keys}
     return {key: future.result() for key, future in futures.items()}
+
+
+@contextmanager
+def in_the_background(compute: Callable[[], T]) -> Iterator[Future[T]]:
+    with ThreadPoolExecutor(1) as pool:
+        yield pool.submit(copy_context().run, compute)

@@ -16,9 +16,10 @@ from annotate.studies import Study
 from db.columns import NONE as NONE  # no level, or no verdict
 from db.columns import Coded, coded
 from db.series import reading
+from harmless.calibrate.side_by_side import in_the_background
 from harmless.calibrate.unsealing import current_round
 from harmless.calibrate.verdict_arrays import OUTCOME_CODES as OUTCOME_CODES
-from harmless.calibrate.verdict_arrays import Judged, read_judged
+from harmless.calibrate.verdict_arrays import Judged, read_verdicts
 from harmless.calibrate.verdict_arrays import Verdicts as Verdicts
 from harmless.stats.arrays import Bools, Ints
 from judge.versions import Judge
@@ -130,7 +131,7 @@ class Snapshot:
 
     def with_judge(self, judge: Judge) -> "Snapshot":
         with reading(self.study.db, self.study.id, afresh=self.afresh) as source:
-            judged = read_judged(source, self.study, self.items, judge)
+            judged = read_verdicts(source, self.study, self.items, judge)()
         return replace(self, judge=judge, judged=judged)
 
 
@@ -138,15 +139,16 @@ def take_snapshot(study: Study, judge: Judge | None = None, *, afresh: bool = Tr
     """Unless `afresh`, only what is new since an earlier reading is read. The result is equal."""
     with reading(study.db, study.id, afresh=afresh) as source:
         items = read_items(source, study)
-        return Snapshot(
-            study=study,
-            items=items,
-            is_blind=in_blind_batches(source, study, items),
-            labels=read_labels(source, study, items),
-            names=member_names(source.session, study.id),
-            excluded=read_exclusions(source, study),
-            judge=judge,
-            judged=read_judged(source, study, items, judge),
-            round=current_round(source.session, study),
-            afresh=afresh,
-        )
+        with in_the_background(read_verdicts(source, study, items, judge)) as judged:
+            return Snapshot(
+                study=study,
+                items=items,
+                is_blind=in_blind_batches(source, study, items),
+                labels=read_labels(source, study, items),
+                names=member_names(source.session, study.id),
+                excluded=read_exclusions(source, study),
+                round=current_round(source.session, study),
+                judge=judge,
+                judged=judged.result(),
+                afresh=afresh,
+            )

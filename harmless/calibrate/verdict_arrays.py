@@ -1,7 +1,8 @@
 """One judge version's verdicts as arrays."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from sqlalchemy import func, literal_column, select
@@ -89,9 +90,12 @@ def verdict_series(judge_id: int) -> Series:
     return Series(f"verdicts of {judge_id}", Verdict, its, _NUMBERS, _TEXTS)
 
 
-def read_judged(source: Reading, study: Study, items: Items, judge: Judge | None) -> Judged:
+def read_verdicts(
+    source: Reading, study: Study, items: Items, judge: Judge | None
+) -> Callable[[], Judged]:
+    """It returns the work of ordering them by item, which needs no database."""
     if judge is None:
-        return _by_item(study, items, (), [])
+        return partial(_by_item, study, items, (), [])
     rows = source.rows(verdict_series(judge.id))
     # A retry is the one thing that rewrites a verdict, so all retried ones are read each time.
     # The literal and the sum lead SQLite to their partial index.
@@ -103,7 +107,8 @@ def read_judged(source: Reading, study: Study, items: Items, judge: Judge | None
     retried = read_rows(source.session.connection(), again, {"id": Verdict.id, **_NUMBERS}, _TEXTS)
     shown = sorted(items_shown_to(source.session, study, judge))
     attempts = int(retried.ints("attempt").sum())
-    return source.derived(
+    return partial(
+        source.derived,
         ("judged", judge.id),
         (items, rows, attempts, shown, study.rubric.tag_keys),
         lambda: _by_item(study, items, (rows, retried), shown),
