@@ -4,7 +4,6 @@ A load writes in transactions of about 50 ms under its own id, and one last upda
 it visible. If it fails or its process dies, nobody ever sees its rows, and they are swept.
 """
 
-import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -20,6 +19,7 @@ from sqlmodel import SQLModel, col
 from db.database import Database
 from db.errors import StorageError, UserError
 from db.long_loads import LongLoad
+from db.repeating import repeating
 from db.tables.base import Loaded, now
 from db.tables.items import Item
 from db.tables.studies import Load, LoadState
@@ -110,7 +110,7 @@ def pending_load(
     """Wait for the study's turn, then yield a load that becomes visible if the block succeeds."""
     load = PendingLoad(database, _take_turn(database, study_id, kind, source))
     try:
-        with _heartbeat(load):
+        with repeating(lambda: _beat(load), HEARTBEAT_SECONDS):
             sweep(database)
             with closing(load):
                 yield load
@@ -187,23 +187,10 @@ def _take_turn(database: Database, study_id: int, kind: str, source: str) -> int
         time.sleep(0.2)
 
 
-@contextmanager
-def _heartbeat(load: PendingLoad) -> Iterator[None]:
+def _beat(load: PendingLoad) -> None:
     """Show that the load is alive while it reads and checks rather than writes."""
-    stopped = threading.Event()
-
-    def beat() -> None:
-        while not stopped.wait(HEARTBEAT_SECONDS):
-            with suppress(UserError), load.transaction():
-                pass
-
-    thread = threading.Thread(target=beat, daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        stopped.set()
-        thread.join()
+    with suppress(UserError), load.transaction():
+        pass
 
 
 def _table(model: type[SQLModel]) -> Table:

@@ -36,7 +36,7 @@ T = TypeVar("T")
 
 IDS_AT_ONCE = 100_000  # bounds the text that one query returns
 WORTH_PACKING = 10_000  # rows
-MOST_UNPACKED = 100_000  # rows that a load may leave for the next reader, who takes 0.2 s over them
+MOST_UNPACKED = 100_000  # rows that a load may leave for the next reader
 MOST_BYTES = 200_000_000  # kept by a process: enough for a million items and two judges
 
 _DATABASE_ID = select(col(Setting.value)).where(col(Setting.key) == DATABASE_ID)

@@ -1,6 +1,7 @@
 """The agreement report: people against people, the judge against people, and slices of both."""
 
 from dataclasses import dataclass
+from importlib import import_module
 
 import numpy as np
 
@@ -74,6 +75,8 @@ def agreement_of(
         people = people_report(data, everything, RESAMPLES, detailed=detailed)
         return people, weak_spots(data, by, RESAMPLES) if data.judge else []
 
+    if data.judge:  # both threads need it, and two that import at once can get half-made modules
+        import_module("scipy.special")
     judged, trust = None, None
     with in_the_background(people_and_spots) as others:
         if data.judge:

@@ -6,8 +6,8 @@ import numpy as np
 
 from db.wording import _
 from harmless.calibrate.side_by_side import side_by_side
-from harmless.calibrate.snapshot import NONE, Snapshot
-from harmless.stats.arrays import Bools, Ints
+from harmless.calibrate.snapshot import Snapshot
+from harmless.stats.arrays import Bools
 from harmless.stats.humans import (
     PairKappas,
     human_agreement,
@@ -16,7 +16,7 @@ from harmless.stats.humans import (
     pair_kappas,
     tag_alpha,
 )
-from harmless.stats.patterns import tally
+from harmless.stats.pairs import pair_tables
 from harmless.stats.statistic import Statistic
 
 RESAMPLES = 2000
@@ -113,35 +113,22 @@ def pairs_of(data: Snapshot, among: Bools | None = None, resamples: int = RESAMP
     accounts = sorted(np.flatnonzero(np.bincount(account)).tolist(), key=data.names.__getitem__)
     place = np.zeros(max(accounts, default=0) + 1, dtype=np.int64)
     place[accounts] = np.arange(len(accounts))
-    first, second = _labels_of_one_item(item, place[account])
-    pairs, pair, _items = tally(place[account[first]] * len(accounts) + place[account[second]])
-    levels = len(data.study.rubric.levels)
+    person, levels = place[account], len(data.study.rubric.levels)
+    tables = pair_tables(item, person, level, levels)
 
-    def with_intervals(number: int) -> PairKappas:
-        a, b = first[pair == number], second[pair == number]
-        evidence = (level[a], level[b], data.group[item[a]], levels)
+    def with_intervals(pair: tuple[int, int]) -> PairKappas:
+        a, b = (np.flatnonzero(person == each) for each in pair)
+        shared, of_a, of_b = np.intersect1d(
+            item[a], item[b], assume_unique=True, return_indices=True
+        )
+        evidence = (level[a[of_a]], level[b[of_b]], data.group[shared], levels)
         return pair_kappas(*evidence, seed=data.study.seed, resamples=resamples)
 
     if len(accounts) <= MAX_RATERS_WITH_PAIR_INTERVALS:
-        kappas = list(side_by_side(with_intervals, range(len(pairs))).values())
+        kappas = list(side_by_side(with_intervals, tables).values())
     else:
-        cells = (pair * levels + level[first]) * levels + level[second]
-        tables = np.bincount(cells, minlength=len(pairs) * levels**2)
-        kappas = kappas_of_tables(tables.reshape(-1, levels, levels))
-    names = [data.names[each] for each in accounts]
+        kappas = kappas_of_tables(np.array(list(tables.values())).reshape(-1, levels, levels))
     return [
-        Pair(names[each // len(names)], names[each % len(names)], **vars(found))
-        for each, found in zip(pairs.tolist(), kappas, strict=True)
+        Pair(data.names[accounts[a]], data.names[accounts[b]], **vars(found))
+        for (a, b), found in zip(tables, kappas, strict=True)
     ]
-
-
-def _labels_of_one_item(item: Ints, person: Ints) -> tuple[Ints, Ints]:
-    """The rows of every two labels of one item, the lower person's first. Items are in order."""
-    found, rows, apart = [np.empty((2, 0), dtype=np.int64)], np.arange(len(item)), 1
-    padded = np.append(item, NONE)
-    while len(rows := rows[padded[rows + apart] == item[rows]]):
-        found.append(np.stack([rows, rows + apart]))
-        apart += 1
-    one, other = np.hstack(found)
-    in_order = person[one] < person[other]
-    return np.where(in_order, one, other), np.where(in_order, other, one)

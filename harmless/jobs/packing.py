@@ -1,12 +1,13 @@
 """Packing verdicts that come in bulk, so that no page has many to read."""
 
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import TYPE_CHECKING
 
 from annotate.packing import LARGE_LOAD
 from annotate.studies import Study
+from db.repeating import repeating
 
 if TYPE_CHECKING:
     from judge.runs import Run
@@ -27,17 +28,7 @@ def pack_verdicts(study: Study, judge_id: int, added: int) -> None:
 @contextmanager
 def packing_verdicts(study: Study, run: "Run") -> Iterator[None]:
     """While the block works the run, and at its end."""
-    ended = threading.Event()
-
-    def keep_up() -> None:
-        while not ended.wait(EVERY_SECONDS):
-            pack_verdicts(study, run.judge_id, run.total)
-
-    thread = threading.Thread(target=keep_up, daemon=True)
-    thread.start()
-    try:
+    pack = partial(pack_verdicts, study, run.judge_id, run.total)
+    with repeating(pack, EVERY_SECONDS):
         yield
-    finally:
-        ended.set()
-        thread.join()
-    pack_verdicts(study, run.judge_id, run.total)
+    pack()

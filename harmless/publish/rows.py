@@ -98,7 +98,8 @@ class Scorer:
             sampled=len(sample),
             declined=int((inputs.raters[sample] == 0).sum()),
         )
-        if row.sampled - row.declined >= MIN_SLICE_LABELS if is_slice else len(sample):
+        has_labels = row.sampled - row.declined >= MIN_SLICE_LABELS if is_slice else len(sample) > 0
+        if has_labels:
             return self._with_estimates(row, design.parts, parts)
         if is_slice and self._is_one_sealed_verdict(items):
             return replace(row, judge_score=None)
