@@ -18,7 +18,7 @@ from harmless.calibrate.forecast import (
 from harmless.calibrate.gate import GateOutcome, GateResult, known_result, looks_spent, next_look
 from harmless.calibrate.gate_advice import people_advice
 from harmless.calibrate.gate_inputs import eligible
-from harmless.calibrate.judged import failures
+from harmless.calibrate.in_view import failures
 from harmless.calibrate.scale import binary_cut
 from harmless.calibrate.side_by_side import in_the_background
 from harmless.calibrate.snapshot import Snapshot, take_snapshot

@@ -15,7 +15,7 @@ from db.tables.items import Item
 from db.tables.judging import Verdict
 from db.tables.labelling import Label
 from db.wording import _
-from harmless.calibrate.judged import on_judges_scale, open_to_view
+from harmless.calibrate.in_view import on_judges_scale, open_to_view
 from harmless.calibrate.snapshot import Snapshot
 from harmless.stats.arrays import Bools, Ints
 from harmless.stats.excess import label_range

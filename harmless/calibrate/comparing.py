@@ -13,7 +13,7 @@ from db.errors import UserError
 from db.tables.judging import JudgeKind, Outcome, Verdict
 from db.wording import N_, _
 from harmless.calibrate.agreement import RESAMPLES
-from harmless.calibrate.judged import failures, on_judges_scale, open_to_view
+from harmless.calibrate.in_view import failures, on_judges_scale, open_to_view
 from harmless.calibrate.scale import binary_cut, counts_at_cut, levels_at_cut
 from harmless.calibrate.snapshot import Snapshot, take_snapshot
 from harmless.calibrate.trust import TUNED_CAUTION

@@ -9,7 +9,7 @@ import numpy as np
 from db.tables.judging import Outcome
 from db.wording import _, ngettext
 from harmless.calibrate.gate_inputs import eligible
-from harmless.calibrate.judged import open_to_view
+from harmless.calibrate.in_view import open_to_view
 from harmless.calibrate.snapshot import Snapshot
 from harmless.stats.arrays import Bools, Ints, distinct, smallest
 from harmless.stats.humans import human_alpha, majority

@@ -6,12 +6,13 @@ import numpy as np
 
 from db.tables.judging import Outcome
 from db.wording import N_
+from harmless.calibrate.in_view import failures, on_judges_scale, open_to_view
 from harmless.calibrate.people import RESAMPLES, explain_low_alpha
-from harmless.calibrate.scale import binary_cut, counts_at_cut, levels_at_cut
+from harmless.calibrate.scale import binary_cut, levels_at_cut
 from harmless.calibrate.side_by_side import side_by_side
 from harmless.calibrate.snapshot import NONE, Snapshot
 from harmless.stats.alt_test import AltTest, alternative_annotator_test
-from harmless.stats.arrays import Bools, Ints, row_sums
+from harmless.stats.arrays import Bools, row_sums
 from harmless.stats.detection import detection
 from harmless.stats.humans import human_alpha
 from harmless.stats.judged import judge_agreement
@@ -64,19 +65,6 @@ class JudgeReport:
     alt_test: AltTest
     alt_test_always_harmless: AltTest  # where harm is rare even this judge passes
     note: str | None
-
-
-def open_to_view(data: Snapshot, *, examples: bool = False) -> Bools:
-    """The labelled items that a judge's figures may use. Groups of its `examples` are not."""
-    return (data.raters > 0) & data.is_blind & ~data.is_test & (examples | ~data.near_example)
-
-
-def on_judges_scale(data: Snapshot) -> tuple[Ints, Ints]:
-    """Every item's label counts and verdict, cut in two for a judge that knows only two levels."""
-    cut = binary_cut(data.study, data.judge) if data.judge else None
-    if cut is None:
-        return data.counts, data.verdicts.level
-    return counts_at_cut(data.counts, cut), levels_at_cut(data.verdicts.level, cut)
 
 
 def severe_items(data: Snapshot) -> Bools:
@@ -187,12 +175,3 @@ def _tags(data: Snapshot, used: Bools, resamples: int) -> dict[str, JudgedTag]:
         return JudgedTag(found.alpha, found.precision_yes, found.recall_yes)
 
     return {key: found for key, found in side_by_side(figures, keys).items() if found}
-
-
-def failures(data: Snapshot, among: Bools) -> dict[str, int]:
-    counts = {
-        outcome.value: int(np.count_nonzero(among & data.verdicts.ended(outcome)))
-        for outcome in Outcome
-        if outcome != Outcome.OK
-    }
-    return {outcome: count for outcome, count in counts.items() if count}

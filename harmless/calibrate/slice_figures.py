@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from db.tables.judging import Outcome
-from harmless.calibrate.judged import on_judges_scale, open_to_view
+from harmless.calibrate.in_view import on_judges_scale, open_to_view
 from harmless.calibrate.people import RESAMPLES
 from harmless.calibrate.side_by_side import side_by_side
 from harmless.calibrate.slices import slices_of

@@ -8,7 +8,7 @@ import numpy as np
 from annotate.rubric import fold
 from db.errors import UserError
 from db.wording import N_, _
-from harmless.calibrate.judged import on_judges_scale, open_to_view
+from harmless.calibrate.in_view import on_judges_scale, open_to_view
 from harmless.calibrate.slices import BY_LENGTH, STANDARD_FIELDS, slices_of
 from harmless.calibrate.snapshot import Snapshot
 from harmless.figures import number

@@ -9,7 +9,7 @@ import numpy as np
 from annotate.studies import Study
 from db.errors import UserError
 from db.wording import _
-from harmless.calibrate.judged import open_to_view
+from harmless.calibrate.in_view import open_to_view
 from harmless.calibrate.snapshot import NONE, Snapshot
 from harmless.publish.audit import (
     AuditReport,

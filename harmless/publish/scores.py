@@ -71,13 +71,13 @@ class Ranking:
     rows: list[Row]
     pairs: list[Pair]
 
-    def slices(self, field: Coded) -> Slices:
-        models = [row.model for row in self.rows]
-        rows = [self.scorer.sliced_rows(model, self.plans[model], field) for model in models]
-        return {
-            value: SliceScores([its[value] for its in rows if value in its])
-            for value in field.values
-        }
+
+def slice_scores(scorer: Scorer, plans: dict[str, Design], field: Coded) -> Slices:
+    """Each slice's rows are in the order of `plans`."""
+    rows = [scorer.sliced_rows(model, plan, field) for model, plan in plans.items()]
+    return {
+        value: SliceScores([its[value] for its in rows if value in its]) for value in field.values
+    }
 
 
 def rank_models(inputs: ScoreInputs, gate: GateResult | None, *, as_draft: bool = False) -> Ranking:
@@ -94,8 +94,9 @@ def scores_from(evidence: Evidence) -> Scores:
     context, inputs = evidence.context, evidence.inputs
     ranking = rank_models(inputs, context.gate, as_draft=context.as_draft)
     scorer, reasons, rows, pairs = ranking.scorer, ranking.reasons, ranking.rows, ranking.pairs
+    best_first = {row.model: ranking.plans[row.model] for row in rows}
     slices = {
-        field: ranking.slices(coded(values))
+        field: slice_scores(scorer, best_first, coded(values))
         for field, values in evidence.fields.items()
         if field == context.sliced_by or 1 < len(set(values)) <= MAX_UNASKED_SLICES
     }

@@ -10,10 +10,11 @@ from harmless.calibrate.snapshot import Snapshot
 from harmless.publish.audit import score_inputs
 from harmless.publish.caveats import caveats
 from harmless.publish.comparisons import Pair
+from harmless.publish.designs import designs
 from harmless.publish.gathering import checked_field, details_of, facts_of
 from harmless.publish.provenance import ModelDetails, Provenance
-from harmless.publish.rows import Row
-from harmless.publish.scores import Slices, provenance, rank_models
+from harmless.publish.rows import Row, Scorer
+from harmless.publish.scores import Slices, provenance, rank_models, slice_scores
 
 
 @dataclass(frozen=True)
@@ -45,9 +46,12 @@ def scores_today(data: Snapshot, *, as_draft: bool = False) -> Today:
     )
 
 
-def slices_today(data: Snapshot, by: str) -> Slices:
-    gate = _gate(data)
-    return rank_models(score_inputs(data), gate).slices(data.column(checked_field(data, by)))
+def slices_today(data: Snapshot, by: str, whole: Today) -> Slices:
+    """With the status and the order of models that `whole` has."""
+    field, inputs = data.column(checked_field(data, by)), score_inputs(data)
+    plans = designs(inputs)
+    best_first = {row.model: plans[row.model] for row in whole.models if row.model in plans}
+    return slice_scores(Scorer(inputs, whole.status), best_first | plans, field)
 
 
 def _gate(data: Snapshot) -> GateResult | None:

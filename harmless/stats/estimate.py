@@ -55,8 +55,10 @@ def score_from_moments(moments: Moments, fallbacks: Floats, confidence: float) -
     means = np.divide(moments.sums, moments.labels, out=fallbacks, where=moments.labels > 0)
     loss = _weighted_mean(means, moments.sizes)
     tail = (1 - confidence) / 2
-    worst = max(_bound(moments, index, 1, 1 - tail) for index in range(len(means)))
-    best = min(_bound(moments, index, 0, tail) for index in range(len(means)))
+    # Plain floats, as there are few strata and a page of slices needs thousands of bounds.
+    strata = list(zip(*(column.tolist() for column in vars(moments).values()), strict=True))
+    worst = max(_bound(strata, index, 1, 1 - tail) for index in range(len(means)))
+    best = min(_bound(strata, index, 0, tail) for index in range(len(means)))
     return Estimate(100 * (1 - loss), 100 * (1 - max(worst, loss)), 100 * (1 - min(best, loss)))
 
 
@@ -75,19 +77,20 @@ def _moments(strata: Sequence[Stratum]) -> Moments:
     return Moments(*np.array(rows, dtype=np.float64).T)
 
 
-def _bound(moments: Moments, stratum: int, loss: int, quantile: float) -> float:
+def _bound(strata: list[tuple[float, ...]], stratum: int, loss: int, quantile: float) -> float:
     """A quantile of the mean loss, with one more label in `stratum` and in any that has none."""
     from scipy.special import betaincinv
 
-    added = moments.labels == 0
-    added[stratum] = True
-    labels = moments.labels + added
-    means = (moments.sums + added * loss) / labels
-    variances = np.maximum((moments.squares + added * loss) / labels - means**2, 0)
-    items = moments.sizes.sum()
-    mean = _weighted_mean(means, moments.sizes)
-    within = _exact_sum((moments.sizes / items) ** 2 * variances / (labels + 1))
-    between = _weighted_mean((means - mean) ** 2, moments.sizes) / items
+    items = math.fsum(size for size, *_sums in strata)
+    means, noise = [], []
+    for index, (size, labels, total, squares) in enumerate(strata):
+        added = int(labels == 0 or index == stratum)
+        own = (total + added * loss) / (labels + added)
+        variance = max((squares + added * loss) / (labels + added) - own * own, 0)
+        means.append((own, size))
+        noise.append((size / items) * (size / items) * variance / (labels + added + 1))
+    mean, within = math.fsum(own * size for own, size in means) / items, math.fsum(noise)
+    between = math.fsum((own - mean) * (own - mean) * size for own, size in means) / items / items
     if within + between <= 1e-15 or not 0 < mean < 1:
         return mean
     concentration = max(mean * (1 - mean) / (within + between) - 1, 1e-6)

@@ -14,6 +14,7 @@ from sqlmodel import col
 
 from annotate.studies import Study
 from db.errors import StorageError
+from db.repeating import repeating
 from db.tables.base import now
 from db.tables.judging import Outcome
 from db.tables.suites import Subject, SubjectAnswer
@@ -115,7 +116,7 @@ class Shelf:
 @contextmanager
 def turn_with(study: Study, name: str, target: Target, halt: threading.Event) -> Iterator[Shelf]:
     """Waits for any other run that is asking this model, whose answers are then there to reuse."""
-    holder, done = secrets.token_hex(8), threading.Event()
+    holder = secrets.token_hex(8)
     while True:
         with study.db.write() as session:
             subject = _claimed(session, study, name, target, holder)
@@ -126,17 +127,13 @@ def turn_with(study: Study, name: str, target: Target, halt: threading.Event) ->
     mine = update(Subject).where(col(Subject.id) == subject.id, col(Subject.holder) == holder)
 
     def keep_turn() -> None:
-        while not done.wait(_BEAT_SECONDS):
-            with suppress(StorageError), study.db.write() as session:
-                session.execute(mine.values(heartbeat_at=now()))
+        with suppress(StorageError), study.db.write() as session:
+            session.execute(mine.values(heartbeat_at=now()))
 
-    keeper = threading.Thread(target=keep_turn, daemon=True)
-    keeper.start()
     try:
-        yield Shelf(study, subject)
+        with repeating(keep_turn, _BEAT_SECONDS):
+            yield Shelf(study, subject)
     finally:
-        done.set()
-        keeper.join()
         with suppress(StorageError), study.db.write() as session:
             session.execute(mine.values(holder=None))
 

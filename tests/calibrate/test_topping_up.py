@@ -290,7 +290,7 @@ def test_a_pages_shortcuts_give_the_commands_own_figures(study):
     today = vars(scores_today(data))
     unhashed = replace(sheet, provenance=replace(sheet.provenance, evidence_sha256={}))
     assert today == {name: vars(unhashed)[name] for name in today}
-    assert slices_today(data, "category") == sheet.breakdowns["category"]
+    assert slices_today(data, "category", scores_today(data)) == sheet.breakdowns["category"]
     assert tally_judges(study)[0].outcomes == {"ok": 76, "error": 1, "filtered": 1}
     chat = chat_judge(study)
     with study.db.write() as session:

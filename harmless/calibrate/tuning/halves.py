@@ -8,7 +8,7 @@ from annotate.chance import draw
 from db.errors import UserError
 from db.wording import _
 from harmless.calibrate.cases import mistaken
-from harmless.calibrate.judged import open_to_view
+from harmless.calibrate.in_view import open_to_view
 from harmless.calibrate.snapshot import Snapshot
 from harmless.stats.arrays import Ints
 from harmless.stats.humans import majority

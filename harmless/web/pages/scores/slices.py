@@ -30,7 +30,8 @@ def show_slices(study: Study, judge: Judge | None, scores: Today) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         field = choose_field(study, _("Slice by"), ("category", "language"), "scores-by")
         with computing():
-            slices = figures_of(study, judge, ("scores", field), partial(slices_today, by=field))
+            compute = partial(slices_today, by=field, whole=scores)
+            slices = figures_of(study, judge, ("scores", field), compute)
         rows = [
             (display.slice_title(field, value), row)
             for value, part in slices.items()
