@@ -1,6 +1,5 @@
 """Long work kept in the database, so that any page or process can watch it and stop it."""
 
-import threading
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from sqlmodel import col
 
 from annotate.studies import Study
 from db.errors import StorageError, UserError
+from db.repeating import repeating
 from db.tables.base import now
 from db.tables.tuning import ExperimentKind, ExperimentRow, ExperimentState
 from db.text import storable
@@ -103,18 +103,19 @@ def conduct(
     watch: Callable[[float], None] = lambda _share: None,
 ) -> Experiment:
     """Do the work in this thread. However it ends, its findings so far are kept."""
-    bench, ended = Bench(experiment.max_cost, watch), threading.Event()
+    bench = Bench(experiment.max_cost, watch)
 
-    def keep_beating() -> None:
-        while not ended.wait(HEARTBEAT_SECONDS):
-            with suppress(StorageError):
-                _save(study, experiment.id, bench)
+    def beat() -> None:
+        with suppress(StorageError):
+            _save(study, experiment.id, bench)
 
-    heart = threading.Thread(target=keep_beating, daemon=True)
-    heart.start()
     state, message = ExperimentState.DONE, ""
     try:
-        work(bench)
+        with repeating(beat, HEARTBEAT_SECONDS):
+            try:
+                work(bench)
+            finally:
+                bench.pace.halt.set()
     except CapReachedError:
         state = ExperimentState.CAPPED
     except (HaltedError, KeyboardInterrupt):
@@ -126,9 +127,6 @@ def conduct(
         message = _("A fault in Harmless stopped the run. See its terminal.")
         raise
     finally:
-        bench.pace.halt.set()
-        ended.set()
-        heart.join()
         result = _save(study, experiment.id, bench, state, message)
     return result
 
