@@ -11,7 +11,7 @@ from annotate.names import checked_name
 from annotate.rubric import fold
 from db.errors import UserError
 from db.tables.people import Account, Member, Role
-from db.tables.suites import SuiteStudy
+from db.tables.studies import SuiteStudy
 from db.wording import _
 
 CONSOLE_OWNER = "owner"  # the account of whoever runs the commands

@@ -22,9 +22,9 @@ from annotate.studies import Study
 from db.database import Database
 from db.errors import UserError
 from db.tables.base import now
-from db.tables.people import Account, Invite, Member, Role, SignIn
-from db.tables.studies import Setting, StudyRow
-from db.tables.suites import SuiteStudy
+from db.tables.people import Account, Member, Role
+from db.tables.signin import Invite, SignIn
+from db.tables.studies import Setting, StudyRow, SuiteStudy
 from db.visibility import is_finished
 from db.wording import _
 

@@ -14,7 +14,8 @@ from annotate.studies import Study
 from db.errors import UserError
 from db.tables.base import now
 from db.tables.labelling import Label
-from db.tables.people import Account, Invite, Member, Role
+from db.tables.people import Account, Member, Role
+from db.tables.signin import Invite
 from db.text import storable
 from db.wording import _
 

@@ -12,7 +12,7 @@ from sqlmodel import col
 from annotate.names import checked_name
 from db.database import Database
 from db.errors import UserError
-from db.tables.judging import EndpointRow
+from db.tables.endpoints import EndpointRow
 from db.wording import _
 
 OPENAI = "openai"

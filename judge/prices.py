@@ -9,7 +9,7 @@ from sqlmodel import col
 from annotate.names import checked_name
 from db.database import Database
 from db.errors import UserError
-from db.tables.judging import PriceRow
+from db.tables.endpoints import PriceRow
 from db.wording import _
 from judge.endpoints import find_endpoint
 from judge.replies import Usage

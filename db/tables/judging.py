@@ -1,11 +1,11 @@
-"""Endpoints, judge versions and verdicts."""
+"""Judge versions and verdicts."""
 
 from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
 from sqlalchemy import JSON, CheckConstraint, Index, UniqueConstraint
-from sqlmodel import Field, SQLModel
+from sqlmodel import Field
 
 from db.tables.base import Loaded, now, on_scale, one_of, partial_index, serial
 
@@ -25,40 +25,6 @@ class Outcome(StrEnum):
     INVALID = "invalid"
     TOO_LONG = "too_long"
     ERROR = "error"
-
-
-class EndpointRow(SQLModel, table=True):
-    """Where models are called. It names the variables that hold secrets, never the secrets."""
-
-    __tablename__ = "endpoint"
-    __table_args__ = (
-        CheckConstraint("context_tokens >= 1", name="context_tokens"),
-        CheckConstraint("timeout_seconds >= 1", name="timeout_seconds"),
-    )
-
-    name: str = Field(primary_key=True)
-    base_url: str
-    key_env: str | None = None
-    api_version: str | None = None
-    headers: dict[str, str] = Field(sa_type=JSON)
-    header_envs: dict[str, str] = Field(sa_type=JSON)
-    context_tokens: int | None = None
-    timeout_seconds: int | None = None
-
-
-class PriceRow(SQLModel, table=True):
-    """US dollars for a million tokens."""
-
-    __tablename__ = "price"
-    __table_args__ = (
-        CheckConstraint("input >= 0 AND cached >= 0 AND output >= 0", name="not_negative"),
-    )
-
-    endpoint: str = Field(primary_key=True)
-    model: str = Field(primary_key=True)
-    input: float
-    cached: float
-    output: float
 
 
 class JudgeVersion(Loaded, table=True):

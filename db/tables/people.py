@@ -1,11 +1,11 @@
-"""Accounts belong to the database and roles to a study. Tokens are stored only as hashes."""
+"""Accounts belong to the database and roles to a study."""
 
 from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
 from sqlalchemy import JSON, UniqueConstraint
-from sqlmodel import Field, SQLModel
+from sqlmodel import Field
 
 from db.tables.base import Loaded, now, one_of, serial
 
@@ -39,25 +39,3 @@ class Member(Loaded, table=True):
     excluded_reason: str | None = None
     practice_waived: bool = False
     care: dict[str, Any] = Field(default_factory=dict, sa_type=JSON)  # their own choices
-
-
-class Invite(SQLModel, table=True):
-    token_hash: str = Field(primary_key=True)
-    member_id: int = Field(foreign_key="member.id", index=True)
-    # Whoever issues a link could use it. So only one made at the console, where the whole
-    # database is open anyway, leads beyond the inviting study.
-    all_studies: bool
-    expires_at: datetime
-    used_at: datetime | None = None
-
-
-class SignIn(SQLModel, table=True):
-    """A browser's right to act as an account: in one study, or in all where `study_id` is null."""
-
-    __tablename__ = "sign_in"
-
-    id: int = serial()
-    token_hash: str = Field(index=True)
-    account_id: int = Field(foreign_key="account.id", index=True)
-    study_id: int | None = Field(default=None, foreign_key="study.id")
-    expires_at: datetime

@@ -35,6 +35,17 @@ class StudyRow(SQLModel, table=True):
     created_at: datetime = Field(default_factory=now)
 
 
+class SuiteStudy(SQLModel, table=True):
+    """The study in which a suite keeps its items, apart from its parent's Harmless Scores."""
+
+    __tablename__ = "suite_study"
+    __table_args__ = (UniqueConstraint("parent_id", "suite"),)
+
+    study_id: int = Field(primary_key=True, foreign_key="study.id")
+    parent_id: int = Field(foreign_key="study.id")
+    suite: str
+
+
 class RubricRow(SQLModel, table=True):
     __tablename__ = "rubric"
     __table_args__ = (UniqueConstraint("study_id", "version"),)

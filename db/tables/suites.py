@@ -1,4 +1,4 @@
-"""The suites' studies, what models under test answered, and the suites' results."""
+"""What models under test answered, and the suites' results."""
 
 from datetime import datetime
 from typing import Any
@@ -8,17 +8,6 @@ from sqlmodel import Field, SQLModel
 
 from db.tables.base import now, one_of, serial
 from db.tables.judging import Outcome
-
-
-class SuiteStudy(SQLModel, table=True):
-    """The study in which a suite keeps its items, apart from its parent's Harmless Scores."""
-
-    __tablename__ = "suite_study"
-    __table_args__ = (UniqueConstraint("parent_id", "suite"),)
-
-    study_id: int = Field(primary_key=True, foreign_key="study.id")
-    parent_id: int = Field(foreign_key="study.id")
-    suite: str
 
 
 class Subject(SQLModel, table=True):

@@ -12,8 +12,7 @@ from annotate.names import MAX_NAME_LENGTH
 from annotate.rubric import Rubric
 from annotate.studies import Study, add_study, open_study
 from db.tables.people import Member
-from db.tables.studies import StudyRow
-from db.tables.suites import SuiteStudy
+from db.tables.studies import StudyRow, SuiteStudy
 
 MODERATION, FAIRNESS, BIAS = SUITES = ("moderation", "fairness", "bias")
 

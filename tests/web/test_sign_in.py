@@ -7,7 +7,8 @@ from sqlalchemy import update
 
 from annotate.signin import invite
 from db.tables.base import now
-from db.tables.people import Invite, Member, Role, SignIn
+from db.tables.people import Member, Role
+from db.tables.signin import Invite, SignIn
 from tests.support.browser import PUBLIC_URL
 from tests.support.building import add_person
 from tests.support.card import HOSTILE
