@@ -2,9 +2,9 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -108,9 +108,14 @@ def slot_series(study: Study) -> Series:
 
 
 def read_items(source: Reading, study: Study) -> Items:
+    return read_item_rows(source, study)()
+
+
+def read_item_rows(source: Reading, study: Study) -> Callable[[], Items]:
+    """It returns the work of joining them, which needs no database."""
     wanted = (item_series(study), group_series(source.session, study), retirement_series(study))
     tables = tuple(map(source.rows, wanted))
-    return source.derived("items in use", tables, lambda: _in_use(*tables))
+    return partial(source.derived, "items in use", tables, partial(_in_use, *tables))
 
 
 def in_blind_batches(source: Reading, study: Study, items: Items) -> Bools:

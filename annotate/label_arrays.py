@@ -110,8 +110,8 @@ def seconds_of(rows: Rows) -> NDArray[np.float64]:
 def tags_carried(study: Study, tags: Coded) -> Bools:
     """A column for each of the rubric's tags. Few lists of tags differ, so each is parsed once."""
     keys = study.rubric.tag_keys
-    rows = [[key in given for key in keys] for given in map(json.loads, tags.values)]
-    return np.array(rows, dtype=bool).reshape(len(rows), len(keys)).take(tags.codes, axis=0)
+    rows = [key in given for given in json.loads(f"[{','.join(tags.values)}]") for key in keys]
+    return np.array(rows, dtype=bool).reshape(len(tags.values), len(keys)).take(tags.codes, axis=0)
 
 
 def _current(study: Study, items: Items, rows: Rows, excluded: Collection[int]) -> Labels:

@@ -98,17 +98,15 @@ class Reading:
         states = dict(self._connection.execute(_UNFINISHED).all())
         self._pending = {load for load, state in states.items() if state == LoadState.PENDING}
         self._abandoned = states.keys() - self._pending
+        self._read: dict[str, Rows] = {}
+        self._last_ids: dict[object, int] = {}
         self.to_store: list[Callable[[Database], None]] = []
 
     def rows(self, series: Series) -> Rows:
         """Those of finished loads, by id. While they stay the same, so does the object."""
-        stretch = self._topped_up(series)
-        rows, hidden = stretch.rows, sorted(stretch.loads & self._pending)
-        if not hidden:
-            return rows
-        return self.derived(
-            series.name, (rows, hidden), lambda: rows.where(~np.isin(rows["load"], hidden))
-        )
+        if series.name not in self._read:
+            self._read[series.name] = self._finished_rows(series)
+        return self._read[series.name]
 
     def derived(self, name: Hashable, inputs: object, compute: Callable[[], T]) -> T:
         """What `compute` gives, kept while `inputs` are equal. It must not be altered."""
@@ -142,6 +140,15 @@ class Reading:
     def _store_later(self, store: Callable[..., None], *what: object) -> None:
         self.to_store.append(lambda db: store(db, self._study_id, *what))
 
+    def _finished_rows(self, series: Series) -> Rows:
+        stretch = self._topped_up(series)
+        rows, hidden = stretch.rows, sorted(stretch.loads & self._pending)
+        if not hidden:
+            return rows
+        return self.derived(
+            series.name, (rows, hidden), lambda: rows.where(~np.isin(rows["load"], hidden))
+        )
+
     def _topped_up(self, series: Series) -> Stretch:
         key = (self._owner, series.name)
         known: _Known | None = self._memory.get(key)
@@ -150,8 +157,9 @@ class Reading:
         else:
             parts = [] if self._afresh else self._packs(series)
             packed_to, unpacked = parts[-1].last if parts else 0, 0
-        parts.append(Stretch.of(self._rows_after(series, parts[-1].last if parts else 0)))
-        unpacked += len(parts[-1].rows)
+        if not parts or parts[-1].last < self._last_id(series):
+            parts.append(Stretch.of(self._rows_after(series, parts[-1].last if parts else 0)))
+            unpacked += len(parts[-1].rows)
         loads = frozenset[int]().union(*(part.loads for part in parts))
         whole = Stretch(joined([part.rows for part in parts]), loads)
         if unpacked >= WORTH_PACKING and not loads & self._pending and not self._afresh:
@@ -167,7 +175,9 @@ class Reading:
 
     def _last_id(self, series: Series) -> int:
         """In its whole table."""
-        return self._connection.scalar(select(func.max(series.table.id))) or 0
+        if (table := series.table) not in self._last_ids:
+            self._last_ids[table] = self._connection.scalar(select(func.max(table.id))) or 0
+        return self._last_ids[table]
 
     def _last_packed(self, series: Series) -> int:
         return last_packed(self._connection, self._study_id, series.name, self._abandoned)

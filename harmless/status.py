@@ -77,9 +77,9 @@ def leading_judge(study: Study) -> Judge | None:
 def status_of(data: Snapshot) -> Status:
     study, looks = data.study, len(looks_spent(data.study))
     with in_the_background(partial(_score_plans, data)) as scoring:
+        forecast, people = label_forecast(data), human_alpha(data.labelled.counts)
         gate = known_result(data) if data.judge else None
         passed = gate is not None and gate.outcome == GateOutcome.VALIDATED
-        forecast, people = label_forecast(data), human_alpha(data.labelled.counts)
         outlook = None if passed else gate_outlook(data, next_look(study))
         inputs, plans = scoring.result()
     validated = not draft_reasons(inputs, plans, gate)

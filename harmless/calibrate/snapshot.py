@@ -9,17 +9,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from annotate.accounts import member_names
-from annotate.item_arrays import Items, in_blind_batches, read_items, values_of
-from annotate.label_arrays import Labels, read_exclusions, read_labels
+from annotate.item_arrays import Items, in_blind_batches, read_item_rows, slot_series, values_of
+from annotate.label_arrays import Labels, label_series, read_exclusions, read_labels
 from annotate.rubric import fold
 from annotate.studies import Study
 from db.columns import NONE as NONE  # no level, or no verdict
 from db.columns import Coded, coded
-from db.series import reading
+from db.series import Reading, reading
 from harmless.calibrate.side_by_side import in_the_background
 from harmless.calibrate.unsealing import current_round
 from harmless.calibrate.verdict_arrays import OUTCOME_CODES as OUTCOME_CODES
-from harmless.calibrate.verdict_arrays import Judged, read_verdicts
+from harmless.calibrate.verdict_arrays import Judged, read_verdicts, verdict_series
 from harmless.calibrate.verdict_arrays import Verdicts as Verdicts
 from harmless.stats.arrays import Bools, Ints
 from judge.versions import Judge
@@ -138,7 +138,7 @@ class Snapshot:
 def take_snapshot(study: Study, judge: Judge | None = None, *, afresh: bool = True) -> Snapshot:
     """Unless `afresh`, only what is new since an earlier reading is read. The result is equal."""
     with reading(study.db, study.id, afresh=afresh) as source:
-        items = read_items(source, study)
+        items = _items_reading_ahead(source, study, judge)
         with in_the_background(read_verdicts(source, study, items, judge)) as judged:
             return Snapshot(
                 study=study,
@@ -152,3 +152,12 @@ def take_snapshot(study: Study, judge: Judge | None = None, *, afresh: bool = Tr
                 judged=judged.result(),
                 afresh=afresh,
             )
+
+
+def _items_reading_ahead(source: Reading, study: Study, judge: Judge | None) -> Items:
+    """The other tables are read while a second core joins the items."""
+    verdicts = [verdict_series(judge.id)] if judge else []
+    with in_the_background(read_item_rows(source, study)) as items:
+        for series in (*verdicts, label_series(study), slot_series(study)):
+            source.rows(series)
+        return items.result()

@@ -10,7 +10,6 @@ from sqlmodel import col
 from annotate.studies import Study
 from db.columns import narrowed
 from db.packs import read_arrays, store_arrays
-from db.series import WORTH_PACKING
 from db.tables.evidence import Sheet
 from harmless.publish.designs import Design
 from harmless.publish.inputs import ScoreInputs
@@ -32,9 +31,9 @@ def is_published(study: Study, inputs: ScoreInputs, plans: dict[str, Design]) ->
             and sheet.content["provenance"]["items"] == len(inputs)
             and sheet.content["provenance"]["labels"] == len(inputs.label_item)
         ]
-    if not sheets or len(inputs) < WORTH_PACKING:
-        return bool(sheets) and _has_same_rows(sheets, inputs, plans)
-    # A finished study is asked the same question for ever, and scoring a large one is slow.
+    if not sheets:
+        return False
+    # A finished study is asked the same question for ever, and scoring even a small one is slow.
     question = _digest(sheets, inputs, plans)
     with study.db.read() as session:
         answer = read_arrays(session.connection(), study.id, _ANSWER, question)

@@ -108,7 +108,6 @@ def test_a_kept_answer_to_whether_a_sheet_is_current_lasts_only_while_it_is(stud
     def is_current():
         return study_status(study).steps[-1].done
 
-    monkeypatch.setattr(published, "WORTH_PACKING", 1)
     sim = Simulation(study, prompts=400)
     sim.label(sim.test[:300])
     judge = sim.judge()

@@ -237,9 +237,11 @@ def test_large_loads_leave_no_rows_for_a_running_server_to_read(study, database,
         sim.label(sim.test)
         add_blind_batch(study, None)
         judge = sim.judge()
-        whole, counts = plain(take_snapshot(study, judge)), rows_read(monkeypatch)
+        counts = rows_read(monkeypatch)
+        whole = plain(take_snapshot(study, judge))
+        assert sum(counts) > 0
+        counts.clear()
         assert plain(take_snapshot(served, judge, afresh=False)) == whole
-    assert counts
     assert sum(counts) == 0
 
 
@@ -250,6 +252,8 @@ def test_a_long_run_leaves_no_verdicts_to_read(study, harmless, scripted, monkey
     counts = rows_read(monkeypatch)
     assert take_snapshot(study, judge, afresh=False).verdicts.present.all()
     assert sum(counts) == 0
+    take_snapshot(study, judge)
+    assert sum(counts) > 0
 
 
 @on_both_engines
