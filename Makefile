@@ -14,7 +14,7 @@ install: .venv/.tools
 
 test:
 	$(MAKE) --no-print-directory -j3 programs lint
-	$(BIN)/pytest -n 3 --dist loadfile
+	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder
 
 programs:
 	sh tests/install_programs.sh

@@ -61,9 +61,15 @@ def empty_database_file(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def postgres_server():
+def _lasting_postgres_server():
     with postgres.throwaway_server() as server:
         yield server
+
+
+@pytest.fixture(scope="module")
+def postgres_server(_lasting_postgres_server):
+    yield _lasting_postgres_server
+    _lasting_postgres_server.drop_databases()
 
 
 @pytest.fixture
@@ -87,6 +93,12 @@ def study(db):
 def harmless(db):
     """The command line, on the database of the `db` and `study` fixtures."""
     return Harmless(db.path or db.url.render_as_string(hide_password=False))
+
+
+def pytest_collection_modifyitems(items):
+    """Files that open a browser are the slowest. Run last, they would leave cores idle."""
+    slow = {item.path for item in items if "browser" in item.fixturenames}
+    items.sort(key=lambda item: item.path not in slow)
 
 
 def pytest_collection_finish():

@@ -17,6 +17,7 @@ import pytest
 from tests.support.browser import ROOT, Server, Tab, chromium
 
 PACKAGES = ("harmless", "judge", "annotate", "db")
+OFFLINE = ("--no-deps", "--no-build-isolation")
 
 
 def run(*command, cwd):
@@ -47,17 +48,42 @@ def new_environment(folder):
     return Path(paths["scripts"])
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_the_installed_demo_runs_and_serves_its_pages(repository, tmp_path, source):
-    scripts = new_environment(tmp_path / "environment")
-    pip, offline = (scripts / "python", "-m", "pip"), ("--no-deps", "--no-build-isolation")
-    target = f"git+{repository.as_uri()}"
-    if source == "wheel":
-        run(*pip, "wheel", *offline, repository, cwd=tmp_path)
-        [target] = tmp_path.glob("*.whl")
-    run(*pip, "install", *offline, "--ignore-installed", target, cwd=tmp_path)
+def install(target, folder):
+    scripts = new_environment(folder / "environment")
+    pip = (scripts / "python", "-m", "pip")
+    run(*pip, "install", *OFFLINE, "--ignore-installed", "--no-compile", target, cwd=folder)
+    return scripts
+
+
+def installed_files(scripts):
+    [library] = (path.parent for path in scripts.parent.rglob("borrowed.pth"))
+    return {
+        path.relative_to(library): path.read_bytes()
+        for package in PACKAGES
+        for path in (library / package).rglob("*")
+        if path.is_file() and path.suffix != ".pyc"
+    }
+
+
+@pytest.fixture(scope="module")
+def scripts(repository, tmp_path_factory):
+    """Those of an environment with the wheel installed."""
+    folder = tmp_path_factory.mktemp("wheel")
+    run(sys.executable, "-m", "pip", "wheel", *OFFLINE, repository, cwd=folder)
+    [wheel] = folder.glob("*.whl")
+    return install(wheel, folder)
+
+
+def test_an_install_from_git_is_the_same_as_the_wheel(repository, scripts, tmp_path):
+    from_git = install(f"git+{repository.as_uri()}", tmp_path)
+    assert installed_files(from_git) == installed_files(scripts)
+    assert Path("harmless/status.py") in installed_files(from_git)
+    assert "status" in run(from_git / "harmless", "--help", cwd=tmp_path)
+
+
+def test_the_installed_demo_runs_and_serves_its_pages(scripts, tmp_path):
     where = run(scripts / "python", "-c", "import db; print(db.__file__)", cwd=tmp_path)
-    assert Path(where.strip()).is_relative_to(tmp_path)
+    assert Path(where.strip()).is_relative_to(scripts.parent)
 
     built = json.loads(run(scripts / "harmless", "demo", "--no-serve", "--json", cwd=tmp_path))
     assert built["sheet"]["status"] == "validated"

@@ -26,13 +26,20 @@ class Server:
         self.address = f"postgresql://harmless@127.0.0.1:{port}"
         self._control = control
         self._numbers = itertools.count()
+        self._made = []
 
     def new_database(self, *, empty=False):
         """With our tables, unless `empty`. Copying them is far cheaper than migrating."""
         name = f"test_{next(self._numbers)}"
         template = "template0" if empty else self._template
         self.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
+        self._made.append(name)
         return f"{self.address}/{name}"
+
+    def drop_databases(self):
+        """Files that go before they reach the disk are far quicker to remove."""
+        while self._made:
+            self.execute(f"DROP DATABASE {self._made.pop()} WITH (FORCE)")
 
     def execute(self, statement, url=None):
         with psycopg.connect(url or f"{self.address}/postgres", autocommit=True) as connection:
@@ -49,7 +56,7 @@ class Server:
     def _template(self):
         url = self.new_database(empty=True)
         open_database(url, create=True).close()
-        return url.rpartition("/")[2]
+        return self._made.pop()
 
 
 def _binaries():
