@@ -27,7 +27,7 @@ lint-javascript:
 lint-python: .venv/.tools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+	$(BIN)/mypy --num-workers 2
 	$(BIN)/lint-imports
 
 bench: .venv/.tools
@@ -50,7 +50,9 @@ lock:
 .venv/.product: pyproject.toml requirements.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Harmless needs Python 3.11 or later. Name one with: make PYTHON=python3.12")'
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install -q -r requirements.txt -e .
+	$(BIN)/python -m pip install -q --no-compile -r requirements.txt -e .
+	@# pip would compile on one core. Like pip, pass over a file that does not compile.
+	-$(BIN)/python -W ignore -m compileall -qq -j0 .venv/lib
 	touch $@
 
 .venv/.tools: .venv/.product tests/requirements.txt
