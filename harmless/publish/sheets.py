@@ -2,13 +2,13 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from sqlalchemy.orm import Session
 
 from annotate.studies import Study
-from db.errors import UserError
+from db.errors import StorageError, UserError
 from db.tables.base import now
 from db.tables.evidence import Sheet, SheetEvidence
 from db.tables.studies import Event
@@ -16,9 +16,12 @@ from db.wording import _, in_english
 from harmless.calibrate.snapshot import take_snapshot
 from harmless.files.writing import replacing
 from harmless.jsontext import to_json
+from harmless.publish.audit import score_inputs
 from harmless.publish.bundle import BUNDLE, bundle_bytes, kept_evidence
+from harmless.publish.designs import designs
 from harmless.publish.formats import FORMATS, render
 from harmless.publish.gathering import EXPORT_EVENT, gather_evidence
+from harmless.publish.published import is_published
 from harmless.publish.scores import Scores, scores_from
 from harmless.publish.standing import DRAFT
 from harmless.publish.stored import SUITES_KEY, Content, PublishedSheet, as_published
@@ -71,7 +74,13 @@ def publish(
         kept.sheet_id = sheet.id
         session.add(kept)
         _log_bundle(session, study, kept, ending)
-        return as_published(sheet)
+        published = as_published(sheet)
+    if scores.status != DRAFT:
+        # The answer is kept, so the next `status` need not score. The sheet stands if this fails.
+        with suppress(StorageError):
+            inputs = score_inputs(data)
+            is_published(study, inputs, designs(inputs))
+    return published
 
 
 def write_sheet(study: Study, sheet: PublishedSheet, out: Path, *, with_text: bool = False) -> None:

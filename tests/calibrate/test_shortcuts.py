@@ -116,7 +116,6 @@ def test_a_kept_answer_to_whether_a_sheet_is_current_lasts_only_while_it_is(stud
     sim.label([(item.model, item.id) for item in wanted], ["sim-a"], level=0)
     assert not is_current()
     publish(study, judge)
-    assert is_current()
     with monkeypatch.context() as patch:
         patch.setattr(published, "_has_same_rows", None)
         assert is_current()
