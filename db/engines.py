@@ -45,6 +45,13 @@ def connect(url: URL) -> Engines:
     def take_turn(connection: Connection) -> None:
         connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_WRITER_LOCK})")
 
+    @event.listens_for(reader, "do_execute")
+    def ask_for_bytes(cursor: Any, statement: str, parameters: Any, context: Any) -> bool:
+        # PostgreSQL would otherwise send bytes as hexadecimal text.
+        if is_binary := bool(context.execution_options.get("binary")):
+            cursor.execute(statement, parameters, binary=True)
+        return is_binary
+
     return Engines(reader, writer, row_locking_writer)
 
 

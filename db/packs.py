@@ -50,6 +50,7 @@ def read_packs(
     if not (packs := _in_order(connection, study_id, series, abandoned)):
         return []
     contents = select(_PACKS.c.content).filter_by(study_id=study_id, series=series)
+    contents = contents.execution_options(binary=True)
 
     def rows_of(pack: Any, content: bytes, length: int) -> Rows:
         types, texts = pack.layout["types"], pack.layout["texts"]
@@ -100,7 +101,7 @@ def store_packs(db: Database, study_id: int, series: str, rows: Rows, after: int
 def read_arrays(connection: Connection, study_id: int, name: str, key: str) -> Arrays | None:
     """What was stored under this name, if it was stored for this key."""
     query = select(_PACKS).filter_by(study_id=study_id, series=name)
-    pack = connection.execute(query).first()
+    pack = connection.execute(query.execution_options(binary=True)).first()
     if pack is None or pack.layout["key"] != key:
         return None
     return _arrays_in(pack.content, pack.layout["types"], pack.layout["lengths"])
