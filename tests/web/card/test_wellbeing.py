@@ -1,9 +1,12 @@
 import re
+import time
 
 from playwright.sync_api import expect
 
-from annotate.queue.wellbeing import WellbeingSettings, read_care
+from annotate.queue.batches import add_blind_batch
+from annotate.queue.wellbeing import WellbeingSettings, change_care, read_care
 from harmless.web.card.routes import STATIC
+from tests.support.browser import PATIENCE
 from tests.support.building import add_items, add_person
 from tests.support.card import EXCHANGE, HOSTILE, Card, assignments, in_both_languages, stored
 
@@ -53,6 +56,28 @@ def test_blur_categories_and_reminders_are_off_until_chosen_and_then_hold(visit,
     card.button("Dismiss").click()
     expect(reminder).to_be_hidden()
     assert [response[:2] for response, _level in card.newly_stored(study)] == ["一般"] * 16
+
+
+def test_nobody_is_told_that_the_work_is_done_while_the_search_for_it_goes_on(visit, new_study):
+    study, tab = new_study(), visit()
+    add_items(study, 1100, category="scams")
+    add_blind_batch(study, 1100, 1)  # more than one request searches
+    change_care(study, add_person(study, "amy"), {"opted_out": ("scams",)})
+    held = []
+    tab.page.route(EXCHANGE, lambda route: held.append(route))
+
+    def next_request():
+        deadline = time.monotonic() + PATIENCE
+        while not held and time.monotonic() < deadline:
+            tab.page.wait_for_timeout(20)
+        return held.pop()
+
+    page = tab.sign_in_as(study, "amy")
+    next_request().continue_()
+    second = next_request()
+    assert page.locator(".hc-empty").get_attribute("data-testid") == "loading"
+    second.continue_()
+    expect(page.get_by_test_id("finished")).to_be_visible()
 
 
 @in_both_languages

@@ -11,6 +11,8 @@ export class Courier {
   /** Null, or the name of the words that say what is wrong. */
   trouble = null;
   answeredAt = 0;
+  /** The server's last search for work stopped early, so an empty hand proves nothing. */
+  isSearching = false;
   #isBusy = false;
   #isWantedAgain = false;
   #retry = null;
@@ -60,10 +62,11 @@ export class Courier {
     this.trouble = trouble;
     if (reply) {
       this.answeredAt = Date.now();
+      this.isSearching = reply.ask_again;
       this.#retryMs = FIRST_RETRY_MS;
       this.#outbox.settle(reply);
       this.#card.receive(reply, request);
-      this.#isWantedAgain ||= reply.ask_again || this.#card.hasUnsent;
+      this.#isWantedAgain ||= this.isSearching || this.#card.hasUnsent;
     } else {
       this.#retryLater();
     }

@@ -7,7 +7,8 @@ export function whyEmpty({ courier, halt, hasUnsent, isLocked, isOutdated }) {
   if (isLocked) return "locked";
   if (halt) return halt;
   if (courier.trouble) return "waiting";
-  return !courier.answeredAt || hasUnsent || isOutdated ? "loading" : "finished";
+  const mayGetWork = !courier.answeredAt || courier.isSearching || hasUnsent || isOutdated;
+  return mayGetWork ? "loading" : "finished";
 }
 
 export function emptyScreen(card, reason) {
