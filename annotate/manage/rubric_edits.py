@@ -1,10 +1,9 @@
 """Making new versions of the rubric, without losing an edit made at the same time."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import func, select
-from sqlalchemy.orm import Session
 from sqlmodel import col
 
 from annotate.data.labels import current
@@ -12,12 +11,11 @@ from annotate.manage.configure import add_rubric_version
 from annotate.review.rulings import checked_text, current_rulings, rulings_where
 from annotate.study.rubric import Rubric
 from annotate.study.seal import require_open_item
-from annotate.study.studies import Study, rubric_at
+from annotate.study.studies import Study, reopened, rubric_at
 from db.errors import UserError
 from db.i18n import _
 from db.tables.labelling import Label
 from db.tables.review import AnswerKey, RubricExample, Ruling
-from db.tables.studies import RubricRow
 
 
 class EditConflictError(UserError):
@@ -41,7 +39,7 @@ def save_rubric(
     What others have saved since is kept, unless it touches the same field, which is refused.
     """
     with study.db.write() as session:
-        latest = _latest(session, study)
+        latest = reopened(session, study)
         if not 1 <= based_on <= latest.rubric_version:
             raise no_such_version(latest, based_on)
         if based_on != latest.rubric_version:
@@ -69,7 +67,7 @@ def add_example(study: Study, item_id: int, wording: str, wording_zh: str = "") 
         raise UserError(_("Write the example in at least one language."))
     with study.db.write() as session:
         require_open_item(session, study, item_id)
-        latest = _latest(session, study)
+        latest = reopened(session, study)
         ruling = rulings_where(session, latest, col(Ruling.item_id) == item_id).get(item_id)
         if ruling is None:
             raise UserError(_("That item has no ruling. Rule on it first, or give a level."))
@@ -106,23 +104,6 @@ def no_such_version(study: Study, version: int) -> UserError:
             version=version,
             latest=study.rubric_version,
         )
-    )
-
-
-def _latest(session: Session, study: Study) -> Study:
-    """The study with the rubric that it has now, inside this transaction."""
-    versions = session.execute(
-        select(col(RubricRow.version), col(RubricRow.breaking)).where(
-            col(RubricRow.study_id) == study.id
-        )
-    ).all()
-    last = max(version for version, _breaking in versions)
-    era = max((version for version, breaking in versions if breaking), default=1)
-    return replace(
-        study,
-        rubric=rubric_at(session, study, last),
-        rubric_version=last,
-        first_counted_version=era,
     )
 
 
