@@ -25,12 +25,16 @@ def recount_hidden_items(study: Study) -> None:
         leases.reopen(session, study, _hidden_in_audits(session, study))
 
 
-def _hidden(study: Study) -> Select[int]:
+def lacks_a_rater(study: Study) -> ColumnElement[bool]:
+    """Of a slot and its batch: fewer people have labelled or hold its item than are wanted."""
     labellers = select(func.count(distinct(col(Label.account_id)))).where(
         col(Label.item_id) == Slot.item_id, counted(study), is_finished(Label)
     )
-    short = labellers.scalar_subquery() + _holders(study) < Batch.raters
-    return _without_places(study).where(~_is_drawn(study), short)
+    return labellers.scalar_subquery() + _holders(study) < Batch.raters
+
+
+def _hidden(study: Study) -> Select[int]:
+    return _without_places(study).where(~_is_drawn(study), lacks_a_rater(study))
 
 
 def _hidden_in_audits(session: Session, study: Study) -> list[int]:

@@ -1,23 +1,13 @@
 """Checking that nobody's cursor has passed over an item that is theirs to label."""
 
-from sqlalchemy import distinct, func, select
+from sqlalchemy import select
 from sqlmodel import col
 
-from annotate.data.labels import counted
-from annotate.queue import leases
+from annotate.queue.leases import is_new_to
+from annotate.queue.repair_counts import lacks_a_rater
 from annotate.study.studies import Study
 from db.tables.items import Item
-from db.tables.labelling import (
-    Assignment,
-    AssignmentState,
-    Batch,
-    BatchKind,
-    BatchState,
-    Cursor,
-    Label,
-    Purpose,
-    Slot,
-)
+from db.tables.labelling import Batch, BatchKind, BatchState, Cursor, Slot
 from db.tables.people import Member
 from db.visibility import in_use
 
@@ -29,21 +19,9 @@ def count_passed_over(study: Study) -> int:
     """
     if study.first_counted_version == 1:
         return 0
-    labels = select(func.count(distinct(col(Label.account_id)))).where(
-        col(Label.item_id) == Slot.item_id, counted(study)
-    )
-    assignments = select(func.count(col(Assignment.id))).where(
-        col(Assignment.item_id) == Slot.item_id, col(Assignment.era) == study.first_counted_version
-    )
-    holders = assignments.where(col(Assignment.purpose) == Purpose.STUDY, leases.IS_HELD)
     with study.db.read() as session:
         found: set[int] = set()
         for member in session.scalars(select(Member).where(col(Member.study_id) == study.id)).all():
-            handed = assignments.where(
-                col(Assignment.account_id) == member.account_id,
-                col(Assignment.state) != AssignmentState.LAPSED,
-            )
-            labelled = labels.where(col(Label.account_id) == member.account_id)
             found.update(
                 session.scalars(
                     select(col(Slot.item_id))
@@ -59,8 +37,8 @@ def count_passed_over(study: Study) -> int:
                         col(Slot.places) > 0,
                         in_use(col(Slot.item_id)),
                         col(Item.category).not_in(member.care.get("opted_out", ())),
-                        handed.scalar_subquery() + labelled.scalar_subquery() == 0,
-                        labels.scalar_subquery() + holders.scalar_subquery() < Batch.raters,
+                        is_new_to(study, member.account_id),
+                        lacks_a_rater(study),
                     )
                 )
             )
