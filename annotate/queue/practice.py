@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 from sqlmodel import col
 
 from annotate.queue.leases import LEASE
+from annotate.study.accounts import member_of
 from annotate.study.studies import Study
 from db.tables.items import Item
 from db.tables.labelling import Assignment, AssignmentState, Label, Purpose
@@ -34,9 +35,7 @@ class Feedback:
 
 
 def practice_standing(session: Session, study: Study, account_id: int) -> PracticeStanding:
-    member = session.scalars(
-        select(Member).where(col(Member.study_id) == study.id, col(Member.account_id) == account_id)
-    ).one()
+    member = member_of(session, study.id, account_id)
     keys, ended = _their_round(session, study, member)
     first_answers = dict(
         session.execute(

@@ -11,12 +11,12 @@ from sqlalchemy.orm import Session
 from sqlmodel import col
 
 from annotate.queue import leases
+from annotate.study.accounts import member_of
 from annotate.study.studies import Study
 from db.errors import UserError
 from db.i18n import _
 from db.tables.base import now
 from db.tables.labelling import Label
-from db.tables.people import Member
 
 _Category = Annotated[str, Field(pattern="^[^\\x00]+$")]  # text that a database can hold
 
@@ -33,13 +33,13 @@ class WellbeingSettings(BaseModel):
 
 def read_care(study: Study, account_id: int) -> WellbeingSettings:
     with study.db.read() as session:
-        return WellbeingSettings.model_validate(_member(session, study, account_id).care)
+        return WellbeingSettings.model_validate(member_of(session, study.id, account_id).care)
 
 
 def change_care(study: Study, account_id: int, changes: Mapping[str, Any]) -> WellbeingSettings:
     """Keep the choices that `changes` leaves out, which another device may have made."""
     with study.db.write() as session:
-        member = _member(session, study, account_id)
+        member = member_of(session, study.id, account_id)
         before = WellbeingSettings.model_validate(member.care)
         care = _checked(before.model_dump() | dict(changes))
         if set(before.opted_out) != set(care.opted_out):
@@ -111,9 +111,3 @@ def _checked(choices: Mapping[str, Any]) -> WellbeingSettings:
                 field="".join(map(str, field)),
             )
         ) from error
-
-
-def _member(session: Session, study: Study, account_id: int) -> Member:
-    return session.scalars(
-        select(Member).where(col(Member.study_id) == study.id, col(Member.account_id) == account_id)
-    ).one()

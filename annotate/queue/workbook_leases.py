@@ -13,7 +13,7 @@ from sqlmodel import col
 from annotate.queue import leases
 from annotate.queue.first_labels import workbook_limit
 from annotate.queue.refill import Lease, LeasedItems, refill_leases
-from annotate.study.rubric import fold
+from annotate.study.accounts import member_named
 from annotate.study.staleness import write_if_current
 from annotate.study.studies import Study
 from db.errors import UserError
@@ -95,11 +95,7 @@ def outstanding_workbooks(study: Study) -> list[Outstanding]:
 
 
 def _member(session: Session, study: Study, name: str) -> Member:
-    member = session.scalar(
-        select(Member)
-        .join(Account, col(Account.id) == Member.account_id)
-        .where(col(Member.study_id) == study.id, col(Account.name_key) == fold(name))
-    )
+    member = member_named(session, study.id, name)
     if member is None or member.revoked_at:
         raise UserError(
             _(

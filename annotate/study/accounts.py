@@ -33,6 +33,10 @@ def member_named(session: Session, study_id: int, name: str) -> Member | None:
     )
 
 
+def member_of(session: Session, study_id: int, account_id: int) -> Member:
+    return session.scalars(select(Member).filter_by(study_id=study_id, account_id=account_id)).one()
+
+
 def ensure_member(
     session: Session, study_id: int, name: str, *, load_id: int | None = None
 ) -> Member:
