@@ -91,10 +91,6 @@ class Rubric(BaseModel):
             for number, level in enumerate(self.levels)
         )
 
-    @property
-    def losses(self) -> tuple[float, ...]:
-        return tuple(1 - points / 100 for points in self.points)
-
     def find_level(self, text: str) -> int | None:
         """Read a level as an alias, else a key or name, else a number from 0."""
         return self._levels_by_spelling.get(fold(text))

@@ -389,8 +389,5 @@ def _invitation(session: Session, member: Member) -> Invitation:
         .outerjoin(_PARENT, col(_PARENT.id) == SuiteStudy.parent_id)
         .where(col(StudyRow.id) == member.study_id)
     ).one()
-    return Invitation(study, _person(account, member.role), bool(needs_sso))
-
-
-def _person(account: Account, role: str) -> Person:
-    return Person(account.id, account.name, Role(role), account.language)
+    person = Person(account.id, account.name, Role(member.role), account.language)
+    return Invitation(study, person, bool(needs_sso))

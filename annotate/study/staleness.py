@@ -51,9 +51,9 @@ def write_if_current(study: Study) -> Iterator[Session]:
 
 
 @contextmanager
-def load_if_current(study: Study, kind: str, source: str = "") -> Iterator[PendingLoad]:
+def load_if_current(study: Study, kind: str) -> Iterator[PendingLoad]:
     """In place of `pending_load`. It checks when its turn comes, and again as it finishes."""
-    with pending_load(study.db, study.id, kind, source) as load:
+    with pending_load(study.db, study.id, kind) as load:
         with study.db.read() as session:
             require_current(session, study)
         load.at_finish(lambda session: require_current(session, study))

@@ -107,7 +107,8 @@ def ensure_study(
     """The study of this name, created from `config` if there is none yet."""
     name, config = checked_name(name), config or StudyConfig()
     with db.write() as session:
-        row = _row(session, name) or add_study(session, name, config, synthetic=synthetic)
+        row = session.scalar(_BY_NAME, {"name": name})
+        row = row or add_study(session, name, config, synthetic=synthetic)
         return as_study(db, session, row)
 
 
@@ -151,10 +152,6 @@ def _read_rubric(session: Session, study_id: int, version: int) -> Rubric:
         )
     ).one()
     return Rubric.model_validate(content)
-
-
-def _row(session: Session, name: str) -> StudyRow | None:
-    return session.scalar(_BY_NAME, {"name": name.strip()})
 
 
 def as_study(db: Database, session: Session, row: StudyRow | Row[Any]) -> Study:
