@@ -203,26 +203,18 @@ class ArrayReader:
 def reading(db: Database, study_id: int, *, skip_cache: bool = False) -> Iterator[ArrayReader]:
     """With `skip_cache`, it reads every row and keeps no copy. Never nest one in a write."""
     memory = _Memory() if skip_cache else _memories.setdefault(db, _Memory())
-    with _reading(db, study_id, memory, skip_cache=skip_cache) as source:
-        yield source
-
-
-def pack_ahead(db: Database, study_id: int, series: ColumnQuery) -> None:
-    """For after a large write. A fault here loses nothing, and the next reader will report it."""
-    with suppress(StorageError), _reading(db, study_id, _Memory(), skip_cache=False) as source:
-        source.pack_if_many(series)
-
-
-@contextmanager
-def _reading(
-    db: Database, study_id: int, memory: _Memory, *, skip_cache: bool
-) -> Iterator[ArrayReader]:
     # The transaction begins under the lock, so nothing that is kept is newer than it.
     with memory.lock, db.read() as session:
         source = ArrayReader(session, study_id, memory, skip_cache=skip_cache)
         yield source
     for store in source.to_store:
         store(db)
+
+
+def pack_ahead(db: Database, study_id: int, series: ColumnQuery) -> None:
+    """For after a large write. A fault here loses nothing, and the next reader will report it."""
+    with suppress(StorageError), reading(db, study_id, skip_cache=True) as source:
+        source.pack_if_many(series)
 
 
 def _bytes_in(value: object) -> int:
