@@ -4,9 +4,11 @@ from datetime import timedelta
 import pytest
 from sqlalchemy import text, update
 
+from annotate.manage.rubric_edits import save_rubric
 from annotate.queue.submit import exchange
+from annotate.study.studies import open_study
 from db.tables.base import now
-from db.tables.labelling import Slot
+from db.tables.labelling import Cursor, Slot
 from judge.runs.worker import run_judge
 from tests.support.building import add_items, add_person
 from tests.support.commands import Harmless
@@ -47,6 +49,25 @@ def test_a_busy_study_is_well_and_a_wrong_count_of_places_is_found_and_mended(st
     assert f"counters: In the study main, the queue hides {hidden} items" in failures(harmless)
     harmless("doctor", "--mend")
     assert label_everything(study, cat) == hidden
+
+
+@on_both_engines
+def test_items_behind_a_cursor_are_found_only_if_they_are_still_for_that_person(study, harmless):
+    add_items(study, 8)
+    save_rubric(study, study.rubric, based_on=1, breaking=True)
+    study = open_study(study.db)
+    amy = add_person(study, "amy")
+    labelled, *held = exchange(study, amy).hand
+    hand = exchange(study, amy, [operation(labelled)]).hand
+    assert set(held) <= set(hand)
+    assert harmless.json("doctor")["ok"]
+
+    with study.db.write() as session:
+        session.execute(update(Cursor).values(slot_id=8))
+    hidden = 8 - 1 - len(hand)
+    assert f"the queue hides {hidden} items" in failures(harmless)
+    harmless("doctor", "--mend")
+    assert label_everything(study, amy) == 8 - 1
 
 
 @pytest.mark.parametrize("db", ["postgresql"], indirect=True)
