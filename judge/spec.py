@@ -118,10 +118,5 @@ def read_spec(kind: str, stored: dict[str, Any]) -> JudgeSpec:
     return _adapter(find_kind(kind)).validate_python(stored)
 
 
-@cache
-def _load(path: str) -> type[JudgeSpec]:
-    found: type[JudgeSpec] = resolve_name(path)
-    return found
-
-
+_load: Callable[[str], type[JudgeSpec]] = cache(resolve_name)
 _adapter: Callable[[type], TypeAdapter[JudgeSpec]] = cache(TypeAdapter)

@@ -1,7 +1,8 @@
 """The requests of OpenAI's Batch API."""
 
 import json
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from io import BytesIO
 from tempfile import TemporaryFile
@@ -19,6 +20,7 @@ from judge.client.retry import RetryingClient
 CHAT_URL = "/v1/chat/completions"
 ENDED = ("completed", "failed", "expired", "cancelled")
 MISSED_POLLS = 40  # in a row, before a lost network stops the run
+_CUSTOM_ID = re.compile(r"(?:item-)?([0-9]{1,9})")
 
 
 class BatchRefusedError(RunStoppedError):
@@ -110,22 +112,17 @@ class BatchApi:
     def results(self, file_id: str) -> Iterator[tuple[int, HttpExchange]]:
         """Each answered request's item and reply. The file waits on disk, not in memory."""
         with TemporaryFile() as file:
-            self._succeeded(self._http.persist(lambda: self._download(file_id, file)))
+            self._fetch(lambda: self._download(file_id, file))
             file.seek(0)
             for line in file:  # bytes, so that only "\n" ends a line
                 text = self._connection.credentials.redact(line.decode(errors="replace"))
                 result = parsed_object(text)
-                number = str(result.get("custom_id")).removeprefix("item-")
+                item = _CUSTOM_ID.fullmatch(str(result.get("custom_id")))
                 response = as_object(result.get("response"))
                 status = response.get("status_code")
-                if (
-                    number.isascii()
-                    and number.isdigit()
-                    and len(number) < 10
-                    and type(status) is int
-                ):
+                if item and type(status) is int:
                     body = json.dumps(response.get("body"), ensure_ascii=False)
-                    yield int(number), HttpExchange(status, body)
+                    yield int(item[1]), HttpExchange(status, body)
 
     def _download(self, file_id: str, file: IO[bytes]) -> HttpExchange:
         def send() -> httpx2.Response:
@@ -138,10 +135,10 @@ class BatchApi:
         return self._connection.exchange(send)
 
     def _get(self, path: str) -> dict[str, Any]:
-        exchange = self._succeeded(self._http.persist(lambda: self._connection.get(path)))
-        return parsed_object(exchange.text)
+        return parsed_object(self._fetch(lambda: self._connection.get(path)).text)
 
-    def _succeeded(self, exchange: HttpExchange) -> HttpExchange:
+    def _fetch(self, send: Callable[[], HttpExchange]) -> HttpExchange:
+        exchange = self._http.persist(send)
         if exchange.status != 200:
             raise RunStoppedError(explain(self._http.endpoint, read_reply(exchange)))
         return exchange

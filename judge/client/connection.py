@@ -1,7 +1,7 @@
 """One endpoint through the openai SDK. What comes back is kept as text, for `replies` to read."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import closing
 from functools import cache
 from ssl import SSLContext
 from typing import Any
@@ -29,7 +29,7 @@ def _certificates() -> SSLContext:
 class Connection:
     """Safe to share between threads. It never retries and never follows a redirect."""
 
-    def __init__(self, endpoint: Endpoint, timeout: float | None = None) -> None:
+    def __init__(self, endpoint: Endpoint, timeout: float | None) -> None:
         self.endpoint = endpoint
         self.credentials = read_credentials(endpoint)
         timeout = timeout or endpoint.timeout_seconds or TIMEOUT_SECONDS
@@ -89,10 +89,5 @@ class Connection:
         request.headers.update(self.endpoint.headers | self.credentials.headers)
 
 
-@contextmanager
-def connected(endpoint: Endpoint, timeout: float | None = None) -> Iterator[Connection]:
-    connection = Connection(endpoint, timeout)
-    try:
-        yield connection
-    finally:
-        connection.close()
+def connected(endpoint: Endpoint, timeout: float | None = None) -> closing[Connection]:
+    return closing(Connection(endpoint, timeout))

@@ -4,7 +4,7 @@ import queue
 import threading
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from contextvars import copy_context
 from typing import Generic, TypeVar
 
@@ -59,14 +59,12 @@ class CallPool(Generic[T]):
         at_a_time: int = 1,
     ) -> Exception | None:
         """Work through the tasks, close the pool and return the first fault."""
-        try:
+        with closing(self):
             self.submit(tasks, at_a_time)
             watch(0.0)
             while self.busy:
                 self.collect(_TICK_SECONDS)
                 watch(1 - self.busy / len(tasks))
-        finally:
-            self.close()
         return self.fault
 
     def close(self) -> None:

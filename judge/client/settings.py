@@ -74,8 +74,8 @@ def thinking_room(endpoint: Endpoint) -> int:
 def negotiate(
     settings: Settings,
     send: Callable[[Settings], Reply],
-    needs_room: Callable[[Reply], bool] = lambda _reply: False,
-    room: int = REASONING_TOKENS,
+    needs_room: Callable[[Reply], bool],
+    room: int,
 ) -> tuple[Settings, Reply]:
     """Find settings that the server takes, and return them with its reply.
 
@@ -144,16 +144,15 @@ def _may_be_for_reasoning(settings: Settings, rejection: Reply) -> bool:
 def _without_refused(settings: Settings, rejection: Reply) -> Settings | None:
     """The settings without what the server refused, or None if it named nothing of ours."""
     for words in (rejection.parameter.lower(), rejection.message.lower()):
-        parameters = dict(settings["parameters"])
-        named = [name for name in parameters if re.search(rf"\b{re.escape(name)}\b", words)]
+        sent = settings["parameters"]
+        named = [name for name in sent if re.search(rf"\b{re.escape(name)}\b", words)]
         if limit := next((name for name in LIMIT_NAMES if name in named), None):
-            parameters[LIMIT_NAMES[limit == LIMIT_NAMES[0]]] = parameters.pop(limit)
-            return settings | {"parameters": parameters}
-        if "top_logprobs" in named and parameters["top_logprobs"] != _FEWEST_TOP_LOGPROBS:
-            return settings | {"parameters": parameters | {"top_logprobs": _FEWEST_TOP_LOGPROBS}}
+            other_name = LIMIT_NAMES[limit == LIMIT_NAMES[0]]
+            return _with(_without(settings, limit), {other_name: sent[limit]})
+        if "top_logprobs" in named and sent["top_logprobs"] != _FEWEST_TOP_LOGPROBS:
+            return _with(settings, {"top_logprobs": _FEWEST_TOP_LOGPROBS})
         if dropped := next((name for name in _OPTIONAL if name in named), None):
-            del parameters[dropped]
-            return settings | {"parameters": parameters}
+            return _without(settings, dropped)
         if settings.get("format") in _NEXT_FORMAT and _FORMAT_WORDS.search(words):
             if settings["max_items"] and "maxitems" in rejection.message.lower():
                 return settings | {"max_items": False}
