@@ -36,6 +36,8 @@ _PAGE = (
 
 
 class RecordedVerdict(NamedTuple):
+    """Its fields are columns of `Verdict`."""
+
     outcome: str
     level: int | None
     tags: tuple[str, ...]  # in the rubric's order
@@ -70,9 +72,7 @@ def plan_recording(study: Study, name: str, parts: Iterable[Part]) -> Recording:
     news: set[int] = set()
     changed = unchanged = 0
     with study.db.read() as session:
-        latest = version_row(session, study, name)
-        if latest and latest.kind != RecordedSpec.kind:
-            raise _name_taken(name)
+        latest = _latest_recorded(session, study, name)
         for part in parts:
             stored = _stored(session, _OF_ITEMS, judge=latest.id, items=[*part]) if latest else {}
             same = {item for item, verdict in stored.items() if verdict.said == part[item].said}
@@ -83,12 +83,8 @@ def plan_recording(study: Study, name: str, parts: Iterable[Part]) -> Recording:
         version, rows = latest.version, len(news)
         if changed:
             count = select(func.count(col(Verdict.id))).where(col(Verdict.judge_id) == latest.id)
-            version, rows = (
-                version + 1,
-                rows
-                + session.scalars(count.execution_options(include_sealed=True)).one()
-                - changed,
-            )
+            version += 1
+            rows += session.scalars(count.execution_options(include_sealed=True)).one() - changed
         return Recording(name, version, latest.id, parts, news, changed, unchanged, rows)
 
 
@@ -107,20 +103,11 @@ def record(
         judge_id = _add_version(load, study, recording)
 
     def rows() -> Iterator[dict[str, Any]]:
-        recorded_at = now()
+        shared = {"judge_id": judge_id, "created_at": now()}
         for number, (item_id, verdict) in enumerate(verdicts):
             if number % 1000 == 0:
                 report(number)
-            yield {
-                "judge_id": judge_id,
-                "item_id": item_id,
-                "outcome": verdict.outcome,
-                "level": verdict.level,
-                "tags": verdict.tags,
-                "reason": verdict.reason,
-                "raw": verdict.raw,
-                "created_at": recorded_at,
-            }
+            yield {"item_id": item_id, **verdict._asdict(), **shared}
 
     load.insert(Verdict, rows())
     return judge_id
@@ -128,9 +115,7 @@ def record(
 
 def _add_version(load: PendingLoad, study: Study, recording: Recording) -> int:
     with load.transaction() as session:
-        latest = version_row(session, study, recording.name)
-        if latest and latest.kind != RecordedSpec.kind:
-            raise _name_taken(recording.name)
+        _latest_recorded(session, study, recording.name)  # the name may have been taken since
         version = JudgeVersion(
             study_id=study.id,
             name=recording.name,
@@ -164,10 +149,14 @@ def _stored(session: Session, query: Any, **values: object) -> Part:
     }
 
 
-def _name_taken(name: str) -> UserError:
-    return UserError(
-        _(
-            "“{name}” is a judge that makes its own verdicts. Import these under another name.",
-            name=name,
+def _latest_recorded(session: Session, study: Study, name: str) -> JudgeVersion | None:
+    """Refuses the name of any other kind of judge."""
+    latest = version_row(session, study, name)
+    if latest and latest.kind != RecordedSpec.kind:
+        raise UserError(
+            _(
+                "“{name}” is a judge that makes its own verdicts. Import these under another name.",
+                name=name,
+            )
         )
-    )
+    return latest

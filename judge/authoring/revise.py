@@ -2,7 +2,7 @@
 
 import difflib
 import json
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from operator import attrgetter
 from typing import Any
 
@@ -21,13 +21,6 @@ from judge.runs.runs import Run, RunOptions, check_runnable, start_run
 from judge.versions import Judge, judge_titles
 
 _PROBED = ("address", "model", "endpoint", "temperature", "max_tokens", "extra")
-
-
-@dataclass(frozen=True)
-class Note:
-    note: str
-    parent_id: int
-    tuned: bool
 
 
 def options_to_revise(judge: Judge) -> ChatOptions:
@@ -118,12 +111,12 @@ def successor_name(judge: Judge, model: str) -> str:
     return f"{judge.name}-on-{model.strip()}".replace("@", "-")
 
 
-def version_notes(study: Study) -> dict[int, Note]:
+def version_notes(study: Study) -> dict[int, VersionNote]:
     """By the version's id."""
     query = select(VersionNote).join(JudgeVersion, col(JudgeVersion.id) == VersionNote.judge_id)
     with study.db.read() as session:
         rows = session.scalars(query.where(col(JudgeVersion.study_id) == study.id))
-        return {row.judge_id: Note(row.note, row.parent_id, row.tuned) for row in rows}
+        return {row.judge_id: row for row in rows}
 
 
 def parent_title(study: Study, judge: Judge) -> str | None:
