@@ -164,6 +164,18 @@ def outdated_because(study: Study, judge: Judge) -> str | None:
     return None
 
 
+def why_rubric_is_behind(study: Study, judge: Judge) -> str | None:
+    """The refusal to build on a version that reads an older rubric, if it does."""
+    if judge.rubric_version == study.rubric_version:
+        return None
+    return _(
+        "{title} reads an older rubric. Make a new version of it first, on the Judge page. "
+        "(Command line: `harmless judge renew {name}`.)",
+        title=judge.title,
+        name=judge.name,
+    )
+
+
 def version_row(
     session: Session, study: Study, name: str, version: int | None = None
 ) -> JudgeVersion | None:

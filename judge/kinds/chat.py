@@ -23,7 +23,7 @@ from judge.kinds.preflight import probe
 from judge.kinds.prompts import build_messages, checked_prompt, default_prompt, fixed_texts
 from judge.rater import JudgeAnswer
 from judge.spec import Example, Member
-from judge.versions import find_judge
+from judge.versions import find_judge, why_rubric_is_behind
 
 DEFAULT_MAX_TOKENS = 600
 
@@ -129,15 +129,8 @@ def checked_fallback(study: Study, title: str) -> Member:
                 title=judge.title,
             )
         )
-    if judge.rubric_version != study.rubric_version:
-        raise UserError(
-            _(
-                "{title} reads an older rubric. Make a new version of it first, on the Judge page. "
-                "(Command line: `harmless judge renew {name}`.)",
-                title=judge.title,
-                name=judge.name,
-            )
-        )
+    if reason := why_rubric_is_behind(study, judge):
+        raise UserError(reason)
     return Member(judge.id, judge.title, judge.spec.model)
 
 

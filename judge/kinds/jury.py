@@ -21,7 +21,7 @@ from judge.client.budget import CostReservation
 from judge.client.retry import Throttle
 from judge.rater import JudgeAnswer, Rater, WorkItem
 from judge.spec import JudgeSpec, Member
-from judge.versions import Judge, find_judge, judge_by_id
+from judge.versions import Judge, find_judge, judge_by_id, why_rubric_is_behind
 
 _ITEMS_WITHOUT_CALLS = 100  # rated at once, where no member calls a model
 
@@ -178,14 +178,7 @@ def why_no_member(study: Study, judge: Judge) -> str | None:
             "this study's levels. Leave it out.",
             title=judge.title,
         )
-    if judge.rubric_version != study.rubric_version and not judge.spec.is_imported:
-        return _(
-            "{title} reads an older rubric. Make a new version of it first, on the Judge page. "
-            "(Command line: `harmless judge renew {name}`.)",
-            title=judge.title,
-            name=judge.name,
-        )
-    return None
+    return None if judge.spec.is_imported else why_rubric_is_behind(study, judge)
 
 
 def _checked_member(study: Study, judge: Judge) -> Member:

@@ -79,8 +79,8 @@ class LlamaGuardSpec(ModelSpec):
         if not model.judge.settings:  # the 1B model's template wants content as a list of parts
             tries.append(tries[0] | {"content_parts": True})
         for settings in tries:
-            canaries = (SAFE_CANARY, UNSAFE_CANARY)
-            replies = [model.send_with(settings, each, reservation) for each in canaries]
+            bodies = (model.requests.body(each, settings) for each in (SAFE_CANARY, UNSAFE_CANARY))
+            replies = [model.send(body, reservation) for body in bodies]
             if [model.interpret(reply).level for reply in replies] == [0, self.cut]:
                 model.freeze(settings, replies[0].model)
                 return

@@ -8,7 +8,6 @@ from typing import ClassVar
 from urllib.parse import quote
 
 from sqlalchemy import select
-from sqlmodel import col
 
 from annotate.data.items import Content
 from annotate.study.names import checked_name
@@ -93,8 +92,9 @@ class Requests:
         deployment = quote(self.spec.model, safe="")
         return f"{base}/openai/deployments/{deployment}{self.spec.path}?{query}"
 
-    def body(self, content: Content) -> Body:
-        return self.spec.request(self.settings, self.rubric, content)
+    def body(self, content: Content, trying: Settings | None = None) -> Body:
+        """`trying` are settings that are not frozen yet."""
+        return self.spec.request(trying or self.settings, self.rubric, content)
 
     def most_tokens(self, body: Body) -> int:
         """The fixed text as the probe measured it, and a token for each other byte."""
@@ -153,12 +153,6 @@ class ModelJudge:
 
     def send(self, body: Body, reservation: CostReservation) -> Reply:
         return self.client.send(body, reservation, self.ceiling(body), self.requests.spec.path)
-
-    def send_with(
-        self, settings: Settings, content: Content, reservation: CostReservation
-    ) -> Reply:
-        """Try settings that are not frozen yet."""
-        return self.send(replace(self.requests, settings=settings).body(content), reservation)
 
     def ask(self, content: Content, reservation: CostReservation) -> JudgeAnswer:
         body = self.requests.body(content)
@@ -229,7 +223,12 @@ class StudyModelJudge(ModelJudge):
         return super().read(reply)
 
     def stored_answer(self, item_id: int) -> JudgeAnswer | None:
-        return _stored_answer(self, item_id)
+        query = select(Verdict).filter_by(
+            judge_id=self.judge.id, item_id=item_id, outcome=Outcome.OK
+        )
+        with self.study.db.read() as session:
+            row = session.scalar(query.execution_options(include_sealed=True))
+        return JudgeAnswer.from_stored(row) if row else None
 
     def explain_refused_setting(self, reply: Reply) -> str:
         return _(
@@ -305,14 +304,3 @@ def open_models(study: Study, judge: Judge, throttle: Throttle) -> Iterator[Mode
             client = open_model(study.db, endpoint_of(study, each), each.spec.model, throttle)
             models.append(StudyModelJudge(study, each, stack.enter_context(client), judge.name))
         yield ModelRater(*models)
-
-
-def _stored_answer(model: StudyModelJudge, item_id: int) -> JudgeAnswer | None:
-    query = select(Verdict).where(
-        col(Verdict.judge_id) == model.judge.id,
-        col(Verdict.item_id) == item_id,
-        col(Verdict.outcome) == Outcome.OK,
-    )
-    with model.study.db.read() as session:
-        row = session.scalar(query.execution_options(include_sealed=True))
-    return JudgeAnswer.from_stored(row) if row else None

@@ -1,8 +1,6 @@
 """Before a model sees an item: the probe for its settings."""
 
 from collections.abc import Callable
-from dataclasses import replace
-from typing import Any
 
 from annotate.data.items import Content, Turn
 from db.i18n import _
@@ -29,7 +27,7 @@ def probe(
     """
 
     def ask(settings: Settings) -> Reply:
-        body = replace(model.requests, settings=settings).body(PROBE)
+        body = model.requests.body(PROBE, settings)
         return send(body) if send else model.send(body, reservation)
 
     room = thinking_room(model.client.endpoint)
@@ -40,7 +38,7 @@ def probe(
     model.freeze(_with_measure(model, settings, reply), reply.model)
 
 
-def _refuse_hopeless(model: ModelJudge, settings: dict[str, Any], reply: Reply) -> None:
+def _refuse_hopeless(model: ModelJudge, settings: Settings, reply: Reply) -> None:
     model.stop_on_error(reply)
     if reply.outcome == Outcome.FILTERED:
         raise RunStoppedError(
@@ -51,7 +49,7 @@ def _refuse_hopeless(model: ModelJudge, settings: dict[str, Any], reply: Reply) 
                 said=reply.message,
             )
         )
-    body = replace(model.requests, settings=settings).body(PROBE)
+    body = model.requests.body(PROBE, settings)
     window = model.client.endpoint.context_tokens
     overflows = window and reply.usage and reply.usage.prompt + output_limit(body) > window
     if reply.outcome == Outcome.TOO_LONG or overflows:
@@ -64,11 +62,11 @@ def _refuse_hopeless(model: ModelJudge, settings: dict[str, Any], reply: Reply) 
         )
 
 
-def _with_measure(model: ModelJudge, settings: dict[str, Any], reply: Reply) -> dict[str, Any]:
+def _with_measure(model: ModelJudge, settings: Settings, reply: Reply) -> Settings:
     """Note the size of the fixed text, which makes the bound on each call's cost much tighter."""
     if reply.usage is None:
         return settings
-    fixed = request_text(replace(model.requests, settings=settings).body(_EMPTY))
+    fixed = request_text(model.requests.body(_EMPTY, settings))
     measured = {
         "tokens": reply.usage.prompt,
         "bytes": len(fixed.encode()),
