@@ -160,7 +160,7 @@ def pause_run(study: Study, run_id: int) -> Run:
 
 def resume_run(study: Study, run_id: int, *, queued: bool = False) -> Run:
     run = find_run(study, run_id)
-    if run.state not in (*RESUMABLE, RunState.QUEUED, RunState.RUNNING):
+    if run.state not in _UNFINISHED:
         raise UserError(_("Run {id} has ended, so it cannot resume. Start another.", id=run_id))
     return start_run(study, judge_by_id(study, run.judge_id), run.options, queued=queued)
 

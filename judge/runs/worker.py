@@ -3,8 +3,9 @@
 import threading
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
+from datetime import datetime
 
 from annotate.study.studies import Study
 from db.errors import StorageError, UserError
@@ -42,14 +43,9 @@ class RunReport:
     run: Run
 
 
-def run_judge(
-    study: Study,
-    judge: Judge,
-    options: RunOptions | None = None,
-    watch: Callable[[Run], None] = lambda _run: None,
-) -> RunReport:
+def run_judge(study: Study, judge: Judge, options: RunOptions | None = None) -> RunReport:
     """Start a run, of all items by default, and work it in this thread."""
-    return work_run(study, start_run(study, judge, options or RunOptions()).id, watch)
+    return work_run(study, start_run(study, judge, options or RunOptions()).id)
 
 
 def work_run(
@@ -62,9 +58,7 @@ def work_run(
     leave, totals, began = leave or threading.Event(), WorkerTotals(), now()
     while (run := find_run(study, run_id)).state in ACTIVE and not leave.is_set():
         judge = judge_by_id(study, run.judge_id)
-        worker = WorkerSession(
-            replace(_scope(study, judge, run), errors_before=began), run, totals, watch
-        )
+        worker = WorkerSession(_scope(study, judge, run, began), run, totals, watch)
         with worker.registered(leave):
             _work_session(worker, judge)
     judge = judge_by_id(study, run.judge_id)
@@ -82,10 +76,11 @@ def work_run(
     )
 
 
-def _scope(study: Study, judge: Judge, run: Run) -> PendingItems:
+def _scope(study: Study, judge: Judge, run: Run, began: datetime) -> PendingItems:
     with study.db.read() as session:
         scope = new_scope(session, study, judge, run.options, run.created_at)
-        return replace(scope, last_item_id=session.get_one(RunRow, run.id).last_item_id)
+        row = session.get_one(RunRow, run.id)
+        return replace(scope, last_item_id=row.last_item_id, errors_before=began)
 
 
 def _work_session(worker: WorkerSession, judge: Judge) -> None:
@@ -130,16 +125,13 @@ def _work_live(worker: WorkerSession, judge: Judge) -> None:
             worker.throttle.stop_if_halted()
             rater.rate(jobs)
 
-        pool = CallPool(size, rate, worker.throttle.halt)
-        try:
+        with closing(CallPool(size, rate, worker.throttle.halt)) as pool:
             # More jobs than threads, so that none waits for a transaction between two calls.
             while _make_pass(worker, rater, pool, _JOBS_A_THREAD * size * rater.items_per_call):
                 if next(worker.scope.items(), None) is None:
                     _end_done(worker)
                 # What is left is held by others, who will finish it or be found dead.
                 worker.throttle.sleep(_TICK_SECONDS)
-        finally:
-            pool.close()
         if pool.fault:
             raise pool.fault
 
