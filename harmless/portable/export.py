@@ -8,13 +8,14 @@ from annotate.study.studies import Study, rubric_at
 from db.errors import UserError
 from db.i18n import _
 from harmless.calibrate.gate.validate import known_result
-from harmless.portable.judge_file import FileJudge, FilePrice, GateRecord, JudgeFile, can_export
+from harmless.portable.judge_file import FileJudge, FilePrice, GateRecord, JudgeFile
 from harmless.snapshot.snapshot import take_snapshot
 from harmless.to_json import to_json
 from harmless.version import VERSION
 from judge.client.endpoints import Endpoint
 from judge.client.prices import find_price
-from judge.kinds.model_judge import endpoint_of, requests_of
+from judge.kinds.jury import JurySpec
+from judge.kinds.model_judge import ModelSpec, endpoint_of, requests_of
 from judge.versions import Judge, with_members
 
 
@@ -43,7 +44,7 @@ def exported_versions(study: Study, judge: Judge) -> list[Judge]:
     """This version and those on which it relies, once each. Raises if one cannot leave."""
     judges = list({each.id: each for each in with_members(study, judge)}.values())
     for each in judges:
-        if not can_export(each.spec):
+        if not isinstance(each.spec, ModelSpec | JurySpec):
             raise UserError(
                 _(
                     "{title} calls no model, so it cannot work outside its study. Export a chat "

@@ -18,7 +18,7 @@ from harmless.files.formats.source import ImportOptions, Progress, Source
 from harmless.files.imports.turns import read_turns
 from harmless.portable.hosts import EVERY_ENDPOINT, Access, choose_endpoints
 from harmless.portable.judge_file import PortableJudge, read_judge_file
-from harmless.portable.rate_file import RateOptions, RateReport, rate_file
+from harmless.portable.rate_file import RateReport, rate_file
 from harmless.portable.rater import PortableRater, Task, Verdict, open_rater
 from judge.client.budget import Budget
 from judge.client.errors import CapReachedError
@@ -82,8 +82,7 @@ class Judge:
     @property
     def cost_usd(self) -> float | None:
         """What it has spent. None if a model has no price."""
-        is_priced = all(model.price for model in self._portable.models.values())
-        return self._budget.spent if is_priced else None
+        return self._budget.spent if self._portable.is_priced else None
 
     def rate(self, prompt: Prompt, response: str, reference: str = "") -> Verdict:
         """Rate one response. A failure on it is an outcome; one that all would meet is raised."""
@@ -125,9 +124,11 @@ class Judge:
             self._budget,
             _source(source),
             Path(out),
-            RateOptions(reading or ImportOptions(), concurrency, retry_failed),
-            progress,
-            is_interrupted,
+            concurrency=concurrency,
+            retry_failed=retry_failed,
+            reading=reading or ImportOptions(),
+            progress=progress,
+            is_interrupted=is_interrupted,
         )
         self._warn_once(report.warnings)
         return report

@@ -19,7 +19,7 @@ from judge.client.prices import Price
 from judge.client.settings import check_sampling
 from judge.client.tokens import LIMIT_NAMES
 from judge.kinds.jury import JurySpec
-from judge.kinds.model_judge import ModelSpec, Requests
+from judge.kinds.model_judge import Requests
 from judge.spec import JudgeSpec, read_spec
 from judge.versions import Judge
 
@@ -108,9 +108,9 @@ class PortableJudge:
     models: dict[int, PortableModel]  # by id
     endpoints: dict[str, Endpoint]  # as the file has them: see `hosts.py` before calling one
 
-
-def can_export(spec: JudgeSpec) -> bool:
-    return isinstance(spec, ModelSpec | JurySpec)
+    @property
+    def is_priced(self) -> bool:
+        return all(model.price for model in self.models.values())
 
 
 def read_judge_file(path: str | Path) -> PortableJudge:

@@ -3,7 +3,7 @@
 import json
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from db.errors import UserError
@@ -22,20 +22,12 @@ from harmless.portable.progress import SavedProgress, saved_progress
 from harmless.portable.rater import Task, open_rater
 from judge.client.budget import Budget
 from judge.client.endpoints import Endpoint
-from judge.runs.runs import DEFAULT_CONCURRENCY
 
 COLUMNS = (
     *("id", "model", "outcome", "level", "level_number", "tags", "reason"),
     *("probabilities", "confidence", "judge", "served_model"),
 )
 _ROUNDING = 1e-9
-
-
-@dataclass(frozen=True)
-class RateOptions:
-    reading: ImportOptions = field(default_factory=ImportOptions)
-    concurrency: int = DEFAULT_CONCURRENCY
-    retry_failed: bool = False
 
 
 @dataclass(frozen=True)
@@ -71,9 +63,12 @@ def rate_file(
     budget: Budget,
     source: Source,
     out: Path,
-    options: RateOptions,
-    progress: Progress = lambda _done, _total: None,
-    is_interrupted: Callable[[], bool] = lambda: False,
+    *,
+    concurrency: int,
+    retry_failed: bool,
+    reading: ImportOptions,
+    progress: Progress,
+    is_interrupted: Callable[[], bool],
 ) -> RateReport:
     """Rate what `out`'s progress file lacks, and write all the verdicts to `out`."""
     file_format, judged, spent_before = format_of(out), 0, budget.spent
@@ -82,11 +77,11 @@ def rate_file(
     tally, totals = ImportTally(), _Totals(judge)
     kept_in = out.with_name(f"{out.name}.progress")
     with saved_progress(kept_in, _fingerprint(judge, endpoints)) as saved:
-        _read_rows(source, options.reading, saved, tally)
-        read = tally.result(skip_invalid=options.reading.skip_invalid, dry_run=False)
+        _read_rows(source, reading, saved, tally)
+        read = tally.result(skip_invalid=reading.skip_invalid, dry_run=False)
         if not read.added:
             raise UserError(_("{file} has no rows to rate.", file=source.name))
-        saved.forget_failures(of_every_kind=options.retry_failed)
+        saved.forget_failures(of_every_kind=retry_failed)
         pending = saved.count_pending()
 
         def keep(tasks: list[Task]) -> None:
@@ -95,7 +90,7 @@ def rate_file(
             progress(judged := judged + len(tasks), pending)
 
         with open_rater(judge, endpoints, budget) as rater:
-            rater.rate_all(saved.pending(), options.concurrency, keep, is_interrupted)
+            rater.rate_all(saved.pending(), concurrency, keep, is_interrupted)
         if judged < pending and is_interrupted():
             raise UserError(_("The rating was interrupted. Run it again to go on from here."))
         types = {
@@ -106,14 +101,13 @@ def rate_file(
         }
         with replacing(out) as stream:
             cut = write_table(stream, file_format, "verdicts", (COLUMNS, totals.rows(saved)), types)
-    is_priced = all(model.price for model in judge.models.values())
     return RateReport(
         judge=judge.file.title,
         gate=judge.file.gate.outcome,
         models=totals.ratings(),
         outcomes=dict(totals.outcomes),
         judged=judged,
-        cost_usd=round(budget.spent - spent_before, 9) if is_priced else None,
+        cost_usd=round(budget.spent - spent_before, 9) if judge.is_priced else None,
         remaining=pending - judged,
         skipped=read.skipped,
         warnings=[*read.warnings, *totals.warnings, *cut],
