@@ -90,6 +90,11 @@ class ImportTally:
         self._counts[wording] += 1
         self._first.setdefault(wording, place)
 
+    def leave_out(self, wording: Wording, place: Place) -> None:
+        """One more sound row that holds nothing to store, for the reason in this warning."""
+        self.left_out += 1
+        self.count(wording, place)
+
     def result(self, *, skip_invalid: bool, dry_run: bool) -> ImportResult:
         """Raises if there were bad rows, unless they are to be skipped."""
         found = sorted(self._problems)

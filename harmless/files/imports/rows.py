@@ -80,8 +80,7 @@ def _not_retired(block: Block, tally: ImportTally) -> Block:
         return block
     for position, reason in enumerate(reasons):
         if reason:
-            tally.left_out += 1
-            tally.count(of_retired_items, block.place(position))
+            tally.leave_out(of_retired_items, block.place(position))
     return block.only([not reason for reason in reasons])
 
 

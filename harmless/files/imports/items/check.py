@@ -153,8 +153,7 @@ class CheckedItems:
         latest = editions[-1]
         same = next((each for each in editions if each.content_hash == item.content_hash), None)
         if same is not None and not same.is_used:
-            self._tally.left_out += 1
-            self._tally.count(of_retired_items, place)
+            self._tally.leave_out(of_retired_items, place)
             return None
         if same is None and not self._may_supersede:
             raise RowError(

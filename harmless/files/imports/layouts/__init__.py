@@ -99,8 +99,7 @@ def _through(source: Source, table: Table, reshape: Reshape, tally: ImportTally)
                 shaped = [str(error)]
             for each in shaped:
                 if isinstance(each, LeftOut):
-                    tally.left_out += 1
-                    tally.count(each.wording, Place(source.name, number, table.numbers_lines))
+                    tally.leave_out(each.wording, Place(source.name, number, table.numbers_lines))
                 else:
                     yield number, each
 

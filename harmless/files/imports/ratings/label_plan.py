@@ -19,7 +19,7 @@ from db.tables.items import Item
 from db.tables.labelling import BatchKind, Label, Purpose
 from db.tables.people import Account
 from harmless.files.formats.source import ImportOptions
-from harmless.files.imports.ratings.labels import LabelKey, LabelRow, LabelRows, leave_out
+from harmless.files.imports.ratings.labels import LabelKey, LabelRow, LabelRows, not_counting
 from harmless.files.imports.similar_names import warn_of_lookalikes
 from harmless.files.problems import ImportTally, RowError
 
@@ -127,7 +127,7 @@ def _news(
         return [*unknown, last]
     tally.unchanged += 1
     for label in unknown:  # stored now, it would take the place of the one that counts
-        leave_out(tally, label.place)
+        tally.leave_out(not_counting, label.place)
     return []
 
 

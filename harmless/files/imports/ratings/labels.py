@@ -56,13 +56,13 @@ class LabelRows:
                 sequence.sort(key=lambda each: (bool(each.is_current), each.labelled_at))
             if sequence[-1].is_current is False:
                 for each in self.sequences.pop(subject):
-                    leave_out(self._tally, each.place)
+                    self._tally.leave_out(not_counting, each.place)
 
     def _add(self, row: Row, item_id: int) -> None:
         get = row.fields.get
         status = _status(get("label_status", ""))
         if status not in (None, LabelStatus.CURRENT, LabelStatus.CORRECTED):
-            return leave_out(self._tally, row.place)
+            return self._tally.leave_out(not_counting, row.place)
         level = self._ratings.level(row)
         if level is None:
             raise self._ratings.unknown_level(get("level", ""))
@@ -128,13 +128,7 @@ def having_levels(
         if not is_missing(row.fields.get("level", ""), is_level):
             yield row
         else:
-            tally.left_out += 1
-            tally.count(_empty_levels, row.place)
-
-
-def leave_out(tally: ImportTally, place: Place) -> None:
-    tally.left_out += 1
-    tally.count(_not_counting, place)
+            tally.leave_out(_empty_levels, row.place)
 
 
 def _content(label: LabelRow) -> tuple[int, tuple[str, ...], str]:
@@ -201,7 +195,7 @@ def _empty_levels(count: int, first: str) -> str:
     )
 
 
-def _not_counting(count: int, first: str) -> str:
+def not_counting(count: int, first: str) -> str:
     return ngettext(
         "{n} label was left out, because the file says that it does not count ({first}).",
         "{n} labels were left out, because the file says that they do not count (first: {first}).",

@@ -52,8 +52,7 @@ def with_items(study: Study, rows: Iterable[Row], tally: ImportTally) -> Iterato
             if item_id and editions.rates_the_latest(row, model, key, item_id):
                 matched.append((row, item_id))
             else:
-                tally.left_out += 1
-                tally.count(_superseded if item_id else of_retired_items, row.place)
+                tally.leave_out(_superseded if item_id else of_retired_items, row.place)
         _compare_responses(study, matched, tally)
         yield from matched
 

@@ -37,8 +37,7 @@ def of_one_judge(
         if len(judges) < 2 or judge in chosen:
             yield row
         else:
-            tally.left_out += 1
-            tally.count(_other_judges, row.place)
+            tally.leave_out(_other_judges, row.place)
 
 
 def read_verdicts(
