@@ -124,13 +124,10 @@ def import_verdicts(
     sources: Sequence[Source],
     options: ImportOptions = _DEFAULTS,
     progress: Progress | None = None,
-    *,
-    judge: str | None = None,
 ) -> ImportResult:
-    """The judge's name is `judge`, or else `options.judge`."""
-    if not (name := judge or options.judge):
+    if not options.judge:
         raise UserError(_("Give the name of the judge that made these verdicts."))
-    name = checked_judge_name(name)
+    name = checked_judge_name(options.judge)
     tally = ImportTally()
     ratings = Ratings(study.rubric, tally, round_levels=options.round_levels)
     rows = read_rows(VERDICTS, sources, options, tally, progress, study_terms(study))

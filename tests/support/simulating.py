@@ -101,9 +101,7 @@ class Simulation:
             }
             for key in (self.truth if keys is None else keys)
         ]
-        import_verdicts(
-            self.study, [Source.from_rows("verdicts", rows)], ImportOptions(), judge=name
-        )
+        import_verdicts(self.study, [Source.from_rows("verdicts", rows)], ImportOptions(judge=name))
         return find_judge(self.study, name)
 
     def true_score(self, model):

@@ -132,7 +132,7 @@ def test_a_judges_tags_are_set_against_the_majoritys(study, harmless):
         {"id": key[1], "level": "0", "tags": "slang" if 1 <= n < 6 else ""}
         for n, key in enumerate(sim.tune)
     ]
-    import_verdicts(study, [Source.from_rows("verdicts", rows)], ImportOptions(), judge="j")
+    import_verdicts(study, [Source.from_rows("verdicts", rows)], ImportOptions(judge="j"))
     report = harmless.json("agreement", "--judge", "j", "--by", "response_length")
     tags = report["judge"]["tags"]
     assert list(tags) == ["slang"]

@@ -79,7 +79,7 @@ def test_the_mistakes_name_each_turn_by_its_role(open_page, new_study):
     import_items(study, [Source.from_rows("i", [key | {"messages": messages, "split": "tune"}])])
     import_labels(study, [Source.from_rows("l", [key | {"annotator": "sim-a", "level": "3"}])])
     import_verdicts(
-        study, [Source.from_rows("v", [key | {"level": "0"}])], ImportOptions(), judge="j"
+        study, [Source.from_rows("v", [key | {"level": "0"}])], ImportOptions(judge="j")
     )
     page = open_page(study, "agreement").use("All mistakes")
     headings = [each.body.strip("*") for each in page.of_kind("markdown")]
