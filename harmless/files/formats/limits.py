@@ -25,6 +25,17 @@ def require_size(file: str, size: int, limit: int) -> None:
         )
 
 
+def require_unpacked_size(file: str, size: int, limit: int) -> None:
+    if size > limit:
+        raise UserError(
+            _(
+                "{file} unpacks to more than {limit} MB. Save it as CSV UTF-8.",
+                file=file,
+                limit=limit // 2**20,
+            )
+        )
+
+
 def require_few_columns(file: str, count: int) -> None:
     if count > MAX_COLUMNS:
         raise UserError(

@@ -10,7 +10,11 @@ import pyarrow.parquet as pq  # type: ignore[import-untyped]
 from annotate.data.items import in_parts
 from db.errors import UserError
 from db.i18n import _
-from harmless.files.formats.limits import MAX_UNPACKED_BYTES, require_few_columns
+from harmless.files.formats.limits import (
+    MAX_UNPACKED_BYTES,
+    require_few_columns,
+    require_unpacked_size,
+)
 from harmless.files.formats.paths import value_at
 from harmless.files.formats.table import Record, Table, column_names
 
@@ -27,20 +31,14 @@ _TYPES = {
 }
 
 
-def read_parquet(name: str, stream: BinaryIO, *, with_names: bool = True) -> Table:
+def read_parquet(name: str, stream: BinaryIO, *, with_names: bool) -> Table:
     with _explained(name):
         file = pq.ParquetFile(stream, pre_buffer=False)
         groups = [file.metadata.row_group(n) for n in range(file.metadata.num_row_groups)]
         fields = list(file.schema_arrow)
     require_few_columns(name, len(fields))
-    if any(group.total_byte_size > _MAX_ROW_GROUP_BYTES for group in groups):
-        raise UserError(
-            _(
-                "{file} unpacks to more than {limit} MB. Save it as CSV UTF-8.",
-                file=name,
-                limit=_MAX_ROW_GROUP_BYTES // 2**20,
-            )
-        )
+    for group in groups:
+        require_unpacked_size(name, group.total_byte_size, _MAX_ROW_GROUP_BYTES)
     # pandas saves its own row numbers under such a name.
     kept = [n for n, field in enumerate(fields) if not field.name.startswith("__index_level_")]
     columns = column_names(fields[n].name for n in kept)

@@ -2,7 +2,6 @@
 
 import codecs
 import io
-from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 
@@ -118,14 +117,11 @@ def _read_through(source: Source, codec: str) -> list[str]:
             line += text.count("\n")
 
 
-def _lines_beyond_ascii(source: Source) -> Iterator[tuple[int, bytes]]:
-    """No legacy encoding here has a line feed inside a character."""
-    with source.open() as stream:
-        yield from ((number, line) for number, line in enumerate(stream, 1) if not line.isascii())
-
-
 def _sample(source: Source) -> list[tuple[int, bytes]]:
-    return list(islice(_lines_beyond_ascii(source), _SAMPLE_LINES))
+    """The first lines beyond ASCII. No legacy encoding here has a line feed inside a character."""
+    with source.open() as stream:
+        lines = ((number, line) for number, line in enumerate(stream, 1) if not line.isascii())
+        return list(islice(lines, _SAMPLE_LINES))
 
 
 def _is_really_utf8(source: Source) -> bool:

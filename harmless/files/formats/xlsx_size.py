@@ -14,7 +14,7 @@ from typing import IO
 
 from db.errors import UserError
 from db.i18n import _
-from harmless.files.formats.limits import MAX_UNPACKED_BYTES
+from harmless.files.formats.limits import MAX_UNPACKED_BYTES, require_unpacked_size
 
 MAX_FILLED_CELLS = 4_000_000  # of all sheets; each takes about 160 bytes
 # Of all sheets' used rectangles, in which an empty cell takes about 40 bytes.
@@ -45,11 +45,9 @@ class _Extent:
 
     @property
     def corner(self) -> str:
-        letters, number = "", self.columns
-        while number:
-            number, letter = divmod(number - 1, 26)
-            letters = chr(ord("A") + letter) + letters
-        return f"{letters}{self.rows}"
+        from xlsxwriter.utility import xl_col_to_name  # here, as only a refusal needs it
+
+        return f"{xl_col_to_name(self.columns - 1)}{self.rows}"
 
     def add(self, row: int, column: int, filled: int = 1) -> None:
         self.rows, self.columns = max(self.rows, row), max(self.columns, column)
@@ -58,14 +56,8 @@ class _Extent:
 
 def require_small_workbook(file: str, data: bytes) -> None:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED_BYTES:
-            raise UserError(
-                _(
-                    "{file} unpacks to more than {limit} MB. Save it as CSV UTF-8.",
-                    file=file,
-                    limit=MAX_UNPACKED_BYTES // 2**20,
-                )
-            )
+        size = sum(entry.file_size for entry in archive.infolist())
+        require_unpacked_size(file, size, MAX_UNPACKED_BYTES)
         sheets: list[_Extent] = []
         for entry in archive.infolist():  # a sheet's part may have any name
             with archive.open(entry) as part:
