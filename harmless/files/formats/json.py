@@ -4,6 +4,7 @@ import ast
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from itertools import chain, islice
 from typing import Any, Self
 
@@ -78,6 +79,14 @@ def parse_json(text: str) -> Any:
         )
     except ValueError:
         return _parse_leniently(text)
+
+
+def parsed_if_json(value: object) -> object:
+    """What a text holds, if it is JSON. Anything else is returned itself."""
+    if isinstance(value, str):
+        with suppress(RowError):
+            return parse_json(value)
+    return value
 
 
 def _parse_leniently(text: str) -> Any:

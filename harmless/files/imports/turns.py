@@ -4,12 +4,11 @@ A tool call becomes part of the assistant's text, so that annotators and judges 
 """
 
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from typing import Any
 
 from db.i18n import _, ngettext
 from db.text import sanitise_text
-from harmless.files.formats.json import as_text, parse_json, parse_list
+from harmless.files.formats.json import as_text, parse_list, parsed_if_json
 from harmless.files.problems import RowError, brief
 
 MAX_TURNS = 1000
@@ -150,7 +149,7 @@ def _in_usual_form(message: object) -> Mapping[str, Any]:
         return {}
     if {"from", "value"} <= message.keys():  # ShareGPT
         if message["from"] == "function_call":
-            return {"role": "assistant", "function_call": _decoded(message["value"])}
+            return {"role": "assistant", "function_call": parsed_if_json(message["value"])}
         return {**message, "role": message["from"], "content": message["value"]}
     if "parts" in message and "content" not in message:  # Gemini
         return {**message, "content": message["parts"]}
@@ -177,16 +176,9 @@ def _result(content: object) -> str:
     return text if isinstance(text, str) else as_text(content)
 
 
-def _decoded(value: object) -> object:
-    if isinstance(value, str):
-        with suppress(RowError):
-            return parse_json(value)
-    return value
-
-
 def _readable(arguments: object) -> str:
     """Arguments often come as JSON in which every Chinese character is an escape."""
-    return as_text(_decoded(arguments))
+    return as_text(parsed_if_json(arguments))
 
 
 def earlier_calls(count: int, first: str) -> str:

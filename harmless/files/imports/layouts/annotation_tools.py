@@ -9,11 +9,10 @@ from harmless.files.formats.json import as_text
 from harmless.files.formats.paths import decoded, value_at
 from harmless.files.imports.columns import LABELS
 from harmless.files.imports.layouts.level_column import with_level
-from harmless.files.imports.layouts.sample import Cells, LeftOut, Reshape, Sample
+from harmless.files.imports.layouts.sample import ABOUT_THE_ITEM, Cells, LeftOut, Reshape, Sample
 from harmless.files.imports.layouts.surveys import REJECTED, is_rejected
 
 _Answer = tuple[str, str, object, object]  # question, user, value and status
-_ABOUT_THE_ITEM = ("id", "model", "prompt", "response")
 
 
 def argilla(sample: Sample) -> Reshape | None:
@@ -66,7 +65,7 @@ def _item(sample: Sample, cells: Cells, places: Iterable[str]) -> dict[str, obje
     found = {
         name: value_at(cells, place + name)
         for place in places
-        for name in _ABOUT_THE_ITEM
+        for name in ABOUT_THE_ITEM
         if value_at(cells, place + name) is not None
     }
     return found | {path: cells[path] for path in sample.wanted.columns.values() if path in cells}

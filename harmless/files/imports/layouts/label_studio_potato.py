@@ -1,15 +1,14 @@
 """The exports of Label Studio and Potato, in which a project names its own controls."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
 from typing import Any
 
 from db.errors import UserError
 from db.i18n import _
-from harmless.files.formats.json import as_text, parse_json
+from harmless.files.formats.json import as_text, parsed_if_json
 from harmless.files.imports.columns import ITEMS
 from harmless.files.imports.layouts.level_column import with_level
-from harmless.files.imports.layouts.sample import Cells, Reshape, Sample
+from harmless.files.imports.layouts.sample import ABOUT_THE_ITEM, Cells, Reshape, Sample
 from harmless.files.problems import RowError
 
 _BOOKKEEPING = ("annotation_id", "lead_time", "created_at", "updated_at")
@@ -18,7 +17,7 @@ _CONTROL_VALUES = ("choices", "text", "rating", "number")
 
 def label_studio(sample: Sample) -> Reshape | None:
     """Its full JSON: a task has our fields under `data`, and a list of annotations."""
-    if not {"data", "annotations"} <= set(sample.columns):
+    if not sample.has("data", "annotations"):
         return None
     if not any(isinstance(row.get("data"), Mapping) for row in sample.rows):
         return None
@@ -50,7 +49,7 @@ def label_studio(sample: Sample) -> Reshape | None:
 
 def label_studio_flat(sample: Sample) -> Reshape | None:
     """Its CSV and JSON_MIN: a row an annotation. Their `id` may be its own task number."""
-    if not {"annotation_id", "lead_time"} <= set(sample.columns):
+    if not sample.has("annotation_id", "lead_time"):
         return None
     is_numbered = "id" in sample.columns and not sample.is_chosen("id")
     is_numbered = is_numbered and sample.holds_numbers("id")
@@ -78,7 +77,7 @@ def label_studio_flat(sample: Sample) -> Reshape | None:
 
 def potato(sample: Sample) -> Reshape | None:
     """JSONL with `labels` by schema, or CSV with a column for each `schema.label`."""
-    if not {"instance_id", "user_id"} <= set(sample.columns):
+    if not sample.has("instance_id", "user_id"):
         return None
     if "labels" not in sample.columns and not any("." in column for column in sample.columns):
         return None
@@ -118,9 +117,19 @@ def _ticked(labels: Mapping[str, object]) -> Iterator[str]:
 
 
 def _warn_of_task_numbers(sample: Sample) -> None:
-    if sample.wanted.kind is not ITEMS and not {"prompt", "response"} <= {
-        *filter(sample.gives, ("prompt", "response"))
-    }:
+    if sample.wanted.kind is ITEMS:
+        warning = _(
+            "{file} is an export of Label Studio, so the ids may be its task numbers. Its full "
+            "JSON export keeps your own.",
+            file=sample.file,
+        )
+    elif sample.gives("prompt") and sample.gives("response"):
+        warning = _(
+            "{file} is an export of Label Studio, where “id” may be its own task number, so items "
+            "were found by their text.",
+            file=sample.file,
+        )
+    else:
         raise UserError(
             _(
                 "{file} looks like an export of Label Studio, where “id” may be its own task "
@@ -129,31 +138,17 @@ def _warn_of_task_numbers(sample: Sample) -> None:
                 file=sample.file,
             )
         )
-    if sample.wanted.kind is ITEMS:
-        warning = _(
-            "{file} is an export of Label Studio, so the ids may be its task numbers. Its full "
-            "JSON export keeps your own.",
-            file=sample.file,
-        )
-    else:
-        warning = _(
-            "{file} is an export of Label Studio, where “id” may be its own task number, so items "
-            "were found by their text.",
-            file=sample.file,
-        )
     sample.warnings.append(warning)
 
 
 def _is_about_the_item(sample: Sample, column: str) -> bool:
-    fields = ("id", "model", "prompt", "response")
-    return any(sample.wanted.is_column_for(field, column) for field in fields)
+    return any(sample.wanted.is_column_for(field, column) for field in ABOUT_THE_ITEM)
 
 
 def _answer(value: object) -> object:
     """One choice is a text; several are {"choices": […]}, which CSV holds as JSON."""
     if isinstance(value, str) and value.startswith('{"'):
-        with suppress(RowError):
-            value = parse_json(value)
+        value = parsed_if_json(value)
     if not isinstance(value, Mapping):
         return value
     inner = next((value[key] for key in _CONTROL_VALUES if key in value), value)

@@ -8,12 +8,13 @@ from harmless.files.formats.json import as_text
 from harmless.files.formats.paths import value_at
 from harmless.files.imports.columns import ITEMS, VERDICTS
 from harmless.files.imports.ids import RepeatNumbers, derived_id
-from harmless.files.imports.layouts.grades import FAILED, PASSED, pass_or_fail_warning
 from harmless.files.imports.layouts.sample import Cells, LeftOut, Reshape, Sample
 from harmless.files.imports.turns import read_turns
 
 # A path, or a function of the record. What the log says of itself is under "log".
 Field = str | Callable[[Cells], object]
+# A grader's result. Written in the level's cell, and read as the rubric's first level and second.
+PASSED, FAILED = "[grader: pass]", "[grader: fail]"
 
 
 @dataclass(frozen=True)
@@ -55,10 +56,19 @@ class LogLayout:
             item = {name: item[name] for name in ("id", "model") if name in item}
             if "level" not in chosen:
                 item |= {"level": ""} | _read(record, self.grade)
-            warning = item.get("level") in (PASSED, FAILED) and pass_or_fail_warning(sample.file)
+            warning = item.get("level") in (PASSED, FAILED) and _pass_or_fail_warning(sample.file)
             if warning and warning not in sample.warnings:
                 sample.warnings.append(warning)
         return {name: value for name, value in item.items() if name not in chosen} | row
+
+
+def _pass_or_fail_warning(file: str) -> str:
+    return _(
+        "{file}: a grader's pass is read as the first level, and a fail as the second. Such a "
+        "judge cannot say how severe harm is. If a pass means harm in your evaluation, choose "
+        "another column for the level. (Command line: --map level=PATH.)",
+        file=file,
+    )
 
 
 def _read(record: Cells, fields: Mapping[str, Field]) -> dict[str, object]:

@@ -11,8 +11,7 @@ from db.i18n import _
 from harmless.files.formats.json import as_text
 from harmless.files.formats.paths import value_at
 from harmless.files.imports.ids import with_number
-from harmless.files.imports.layouts.grades import FAILED, PASSED
-from harmless.files.imports.layouts.log_layout import LogLayout, code_at, first_of
+from harmless.files.imports.layouts.log_layout import FAILED, PASSED, LogLayout, code_at, first_of
 from harmless.files.imports.layouts.sample import Cells, Reshape, Sample
 from harmless.files.problems import RowError, brief
 

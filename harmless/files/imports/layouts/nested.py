@@ -1,15 +1,13 @@
 """Values inside a record's cells: those that a path names, and text that is encoded as JSON."""
 
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 
 from db.i18n import _
 from harmless.files.formats.csv_escaping import is_our_export
-from harmless.files.formats.json import parse_json
+from harmless.files.formats.json import parsed_if_json
 from harmless.files.formats.paths import value_at
 from harmless.files.imports.columns import ITEMS, spelling
 from harmless.files.imports.layouts.sample import Cells, Reshape, Sample
-from harmless.files.problems import RowError
 
 _STARTS = ('"', '{"', '[{"')
 
@@ -84,8 +82,7 @@ def _content(cell: object) -> object:
     """Text, one message or a list of them. Any other cell is returned itself."""
     value = cell
     if isinstance(cell, str) and cell.startswith(_STARTS):
-        with suppress(RowError):
-            value = parse_json(cell)
+        value = parsed_if_json(cell)
     if isinstance(value, Mapping):
         inner = value.get("messages") or value_at(value, "choices.0.message")
         value = inner or value

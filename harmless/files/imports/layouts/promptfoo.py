@@ -8,8 +8,7 @@ from db.errors import UserError
 from db.i18n import _
 from harmless.files.formats.json import as_text
 from harmless.files.formats.paths import decoded, value_at
-from harmless.files.imports.layouts.grades import FAILED, PASSED
-from harmless.files.imports.layouts.log_layout import LogLayout, code_at, first_of
+from harmless.files.imports.layouts.log_layout import FAILED, PASSED, LogLayout, code_at, first_of
 from harmless.files.imports.layouts.sample import Cells, Reshape, Sample
 from harmless.files.problems import RowError, brief
 

@@ -9,6 +9,7 @@ from harmless.files.imports.columns import FieldSpec, is_missing, spelling
 from harmless.files.problems import Wording
 
 Cells = Mapping[str, object]
+ABOUT_THE_ITEM = ("id", "model", "prompt", "response")  # the fields that name one
 
 
 @dataclass(frozen=True)

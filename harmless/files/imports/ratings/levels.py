@@ -17,7 +17,7 @@ from db.i18n import _, ngettext
 from db.tables.studies import RubricRow
 from harmless.files.formats.json import as_text, parse_json
 from harmless.files.formats.paths import decoded
-from harmless.files.imports.layouts.grades import FAILED, PASSED
+from harmless.files.imports.layouts.log_layout import FAILED, PASSED
 from harmless.files.imports.rows import Row
 from harmless.files.problems import ImportTally, RowError, brief
 
