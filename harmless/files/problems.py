@@ -1,7 +1,7 @@
 """What an import tells its user: counts, warnings, and the rows that it could not take."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -127,6 +127,17 @@ class ImportTally:
         if more := self.bad - len(lines):
             lines = [*lines, ngettext("And {n} more.", "And {n} more.", more)]
         return "\n  ".join([heading, *lines])
+
+
+def not_one_of(field: str, text: str, values: Iterable[str]) -> RowError:
+    return RowError(
+        _(
+            "Its {field} is “{text}”. Use one of: {values}.",
+            field=field,
+            text=brief(text),
+            values=", ".join(values),
+        )
+    )
 
 
 def brief(text: str, length: int = 60) -> str:

@@ -1,8 +1,10 @@
 """Keeping a rating of superseded text away from the text that took its place."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 
 from sqlalchemy import select
+from sqlalchemy.orm import Session
 from sqlmodel import col
 
 from annotate.data.items import read_contents
@@ -11,20 +13,27 @@ from db.tables.items import Item, Retirement
 from harmless.files.imports.rows import Row
 
 
+def retired_editions(session: Session, study: Study) -> Iterable[tuple[int, str, str, int, str]]:
+    """Each retired item's id, model, key and edition, and the reason."""
+    query = (
+        select(
+            col(Item.id), col(Item.model), col(Item.key), col(Item.edition), col(Retirement.reason)
+        )
+        .join(Retirement, col(Retirement.item_id) == Item.id)
+        .where(col(Retirement.study_id) == study.id)
+        .execution_options(include_retired=True)
+    )
+    return session.execute(query)
+
+
 class Editions:
     """Files name an item by model and id, which its editions share. So a row needs proof."""
 
     def __init__(self, study: Study) -> None:
         self._study = study
         self._earlier: dict[tuple[str, str], list[int]] = defaultdict(list)
-        query = (
-            select(col(Item.model), col(Item.key), col(Item.id))
-            .join(Retirement, col(Retirement.item_id) == Item.id)
-            .where(col(Retirement.study_id) == study.id)
-            .execution_options(include_retired=True)
-        )
         with study.db.read() as session:
-            for model, key, item_id in session.execute(query):
+            for item_id, model, key, _edition, _reason in retired_editions(session, study):
                 self._earlier[model, key].append(item_id)
 
     def rates_the_latest(self, row: Row, model: str, key: str, item_id: int) -> bool:

@@ -16,7 +16,7 @@ from harmless.files.imports.columns import is_missing, spelling
 from harmless.files.imports.ratings.levels import Ratings
 from harmless.files.imports.ratings.workbook_codes import WorkbookCode
 from harmless.files.imports.rows import Row
-from harmless.files.problems import ImportTally, Place, RowError, brief
+from harmless.files.problems import ImportTally, Place, RowError, brief, not_one_of
 
 
 class LabelRow(NamedTuple):
@@ -140,7 +140,7 @@ def _status(text: str) -> LabelStatus | None:
     try:
         return LabelStatus(spelling(text)) if text.strip() else None
     except ValueError as error:
-        raise _not_one_of("label_status", text, LabelStatus) from error
+        raise not_one_of("label_status", text, LabelStatus) from error
 
 
 @lru_cache(maxsize=64)
@@ -148,24 +148,13 @@ def _batch_kind(text: str) -> BatchKind | None:
     try:
         return BatchKind(spelling(text).replace("_", "-")) if text.strip() else None
     except ValueError as error:
-        raise _not_one_of("batch_kind", text, BatchKind) from error
+        raise not_one_of("batch_kind", text, BatchKind) from error
 
 
 def _is_check(text: str) -> bool:
     if (word := fold(text)) not in ("", "true", "false", "1", "0"):
-        raise _not_one_of("is_check", text, ("true", "false"))
+        raise not_one_of("is_check", text, ("true", "false"))
     return word in ("true", "1")
-
-
-def _not_one_of(field: str, text: str, values: Iterable[str]) -> RowError:
-    return RowError(
-        _(
-            "Its {field} is “{text}”. Use one of: {values}.",
-            field=field,
-            text=brief(text),
-            values=", ".join(values),
-        )
-    )
 
 
 def _time(text: str) -> datetime | None:

@@ -12,7 +12,7 @@ from harmless.files.imports.columns import spelling
 from harmless.files.imports.ratings.levels import Ratings
 from harmless.files.imports.rows import BLOCK_ROWS, Row
 from harmless.files.imports.spool import Spool
-from harmless.files.problems import ImportTally, Place, RowError, brief
+from harmless.files.problems import ImportTally, Place, RowError, brief, not_one_of
 from judge.authoring.record import Part, RecordedVerdict
 
 # What is remembered of each verdict: the number of its file, its line, and a hash of what it says.
@@ -94,14 +94,7 @@ def _outcome(text: str) -> Outcome:
     try:
         return Outcome(spelling(text)) if text.strip() else Outcome.OK
     except ValueError as error:
-        raise RowError(
-            _(
-                "Its {field} is “{text}”. Use one of: {values}.",
-                field="outcome",
-                text=brief(text),
-                values=", ".join(Outcome),
-            )
-        ) from error
+        raise not_one_of("outcome", text, Outcome) from error
 
 
 def _unreadable(count: int, first: str) -> str:
