@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from os import PathLike
+from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, Self
 
@@ -60,7 +60,7 @@ class Study:
 
     def __init__(self, db: FilePath = "harmless.db", name: str = "main") -> None:
         """Open a study that exists. `db` is a SQLite file or a PostgreSQL URL."""
-        self._database, self._name = open_database(_target(db)), name
+        self._database, self._name = open_database(fspath(db)), name
         try:
             self._now()
         except UserError:
@@ -73,7 +73,7 @@ class Study:
     ) -> Self:
         """Open a study, creating it if need be. `config` is a `study.toml` to apply to it."""
         settings = read_config(Path(config)) if config else None
-        database = open_database(_target(db), create=True)
+        database = open_database(fspath(db), create=True)
         try:
             study = studies.ensure_study(database, name, settings)
             if settings:
@@ -321,10 +321,6 @@ def _work(study: studies.Study, run: runs.Run) -> RunReport:
             working.result()
             runs.pause_run(study, run.id)
             raise
-
-
-def _target(db: FilePath) -> str | Path:
-    return db if isinstance(db, str) else Path(db)
 
 
 def _evidence(kind: str | None) -> EvidenceKind | None:

@@ -6,20 +6,11 @@ from annotate.data.items import in_parts
 from db.i18n import _, ngettext
 from harmless.files.formats.open import open_table
 from harmless.files.formats.source import ImportOptions, Progress, Source
-from harmless.files.imports.blocks import Block, Row, block_of
+from harmless.files.imports.blocks import Block, block_of
+from harmless.files.imports.blocks import Row as Row
 from harmless.files.imports.columns import NO_STUDY, FieldSpec, ImportKind, Layout, StudyTerms
 from harmless.files.imports.layouts import reshaped
 from harmless.files.problems import ImportTally
-
-__all__ = [
-    "BLOCK_ROWS",
-    "ROWS_A_REPORT",
-    "Row",
-    "of_retired_items",
-    "read_blocks",
-    "read_rows",
-    "report_stored",
-]
 
 PROGRESS_STEPS = 1000  # the first half is for checking and the second for storing
 BLOCK_ROWS = 500
