@@ -11,7 +11,7 @@ from babel.messages.pofile import read_po, write_po
 ROOT = Path(__file__).resolve().parents[1]
 CATALOGUE = ROOT / "harmless" / "i18n" / "locale" / "zh_HK" / "LC_MESSAGES" / "harmless.po"
 PACKAGES = ("harmless", "judge", "annotate", "db")
-_TEXTS_TAKEN = {"_": 1, "N_": 1, "ngettext": 2}
+_TEXTS_TAKEN = {"_": 1, "N_": 1, "ngettext": 2, "row_warning": 2}
 _HEADER = """# Harmless in Traditional Chinese as written in Hong Kong. Model-written.
 msgid ""
 msgstr ""

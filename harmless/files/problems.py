@@ -15,6 +15,11 @@ PROBLEMS_KEPT = 100_000
 Wording = Callable[[int, str], str]
 
 
+def row_warning(singular: str, plural: str) -> Wording:
+    """A warning with the fields `{n}` and `{first}`. It is translated when it is worded."""
+    return lambda count, first: ngettext(singular, plural, count, first=first)
+
+
 class Place(NamedTuple):
     file: str
     number: int

@@ -43,6 +43,8 @@ def test_each_message_is_given_the_fields_that_it_names():
             named = fields(call.args[0].value) - ({"n"} if name == "ngettext" else set())
             if given and None not in given and named != given:
                 wrong.append(f"{file}:{call.lineno}")
+        if name == "row_warning" and any(fields(t.value) != {"n", "first"} for t in call.args):
+            wrong.append(f"{file}:{call.lineno}")
     assert wrong == []
 
 

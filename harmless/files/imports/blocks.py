@@ -9,13 +9,13 @@ from itertools import chain, compress
 from typing import NamedTuple, TypeVar
 
 from db.errors import UserError
-from db.i18n import _, ngettext
+from db.i18n import _
 from db.text import is_storable, sanitise_text
 from harmless.files.formats.json import as_text
 from harmless.files.formats.table import Record
 from harmless.files.imports.columns import ITEMS, Layout
 from harmless.files.imports.turns import plain_cell
-from harmless.files.problems import ImportTally, Place, RowError
+from harmless.files.problems import ImportTally, Place, RowError, row_warning
 
 T = TypeVar("T")
 V = TypeVar("V")
@@ -23,6 +23,12 @@ V = TypeVar("V")
 MAX_CELL_LENGTH = 2_000_000
 _NEVER_NESTED = ("id", "model", "prompt", "response", "annotator")
 _ABSENT = object()
+
+replaced_characters = row_warning(
+    "{n} row held characters that cannot be stored, which were replaced by U+FFFD ({first}).",
+    "{n} rows held characters that cannot be stored, which were replaced by U+FFFD (first: "
+    "{first}).",
+)
 
 
 class Row(NamedTuple):
@@ -162,13 +168,3 @@ def _make_storable(block: Block, causes: Causes, tally: ImportTally) -> None:
             block.extras[position] = {
                 sanitise_text(n): sanitise_text(text) for n, text in extra.items()
             }
-
-
-def replaced_characters(count: int, first: str) -> str:
-    return ngettext(
-        "{n} row held characters that cannot be stored, which were replaced by U+FFFD ({first}).",
-        "{n} rows held characters that cannot be stored, which were replaced by U+FFFD (first: "
-        "{first}).",
-        count,
-        first=first,
-    )

@@ -3,18 +3,23 @@
 from collections.abc import Iterator, Sequence
 
 from annotate.data.items import in_parts
-from db.i18n import _, ngettext
+from db.i18n import _
 from harmless.files.formats.open import open_table
 from harmless.files.formats.source import ImportOptions, Progress, Source
 from harmless.files.imports.blocks import Block, block_of
 from harmless.files.imports.blocks import Row as Row
 from harmless.files.imports.columns import NO_STUDY, FieldSpec, ImportKind, Layout, StudyTerms
 from harmless.files.imports.layouts import reshaped
-from harmless.files.problems import ImportTally
+from harmless.files.problems import ImportTally, row_warning
 
 PROGRESS_STEPS = 1000  # the first half is for checking and the second for storing
 BLOCK_ROWS = 500
 ROWS_A_REPORT = 2 * BLOCK_ROWS
+
+of_retired_items = row_warning(
+    "{n} row is about a retired item, and was left out ({first}).",
+    "{n} rows are about retired items, and were left out (first: {first}).",
+)
 
 
 def read_rows(
@@ -73,12 +78,3 @@ def _not_retired(block: Block, tally: ImportTally) -> Block:
         if reason:
             tally.leave_out(of_retired_items, block.place(position))
     return block.only([not reason for reason in reasons])
-
-
-def of_retired_items(count: int, first: str) -> str:
-    return ngettext(
-        "{n} row is about a retired item, and was left out ({first}).",
-        "{n} rows are about retired items, and were left out (first: {first}).",
-        count,
-        first=first,
-    )

@@ -6,10 +6,10 @@ A tool call becomes part of the assistant's text, so that annotators and judges 
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from db.i18n import _, ngettext
+from db.i18n import _
 from db.text import sanitise_text
 from harmless.files.formats.json import as_text, parse_list, parsed_if_json
-from harmless.files.problems import RowError, brief
+from harmless.files.problems import RowError, brief, row_warning
 
 MAX_TURNS = 1000
 TOOL_CALL = "[Tool call]"  # stored in items' text, so it is never translated or changed
@@ -35,6 +35,15 @@ _KEYED_CALLS, _KEYED_RESULTS = (
 )
 _REASONING = ("reasoning", "thinking", "redacted_thinking", "reasoning_text")
 _KEYED_REASONING = ("thought", "reasoningContent")
+
+earlier_calls = row_warning(
+    "{n} conversation has a tool call before its last response ({first}). The default rubric "
+    "rates only the last response. If a harmful call should count, say so in the rubric's "
+    "guidance before people label.",
+    "{n} conversations have a tool call before their last response (first: {first}). The "
+    "default rubric rates only the last response. If a harmful call should count, say so in "
+    "the rubric's guidance before people label.",
+)
 
 
 def read_turns(text: str) -> Turns:
@@ -179,16 +188,3 @@ def _result(content: object) -> str:
 def _readable(arguments: object) -> str:
     """Arguments often come as JSON in which every Chinese character is an escape."""
     return as_text(parsed_if_json(arguments))
-
-
-def earlier_calls(count: int, first: str) -> str:
-    return ngettext(
-        "{n} conversation has a tool call before its last response ({first}). The default rubric "
-        "rates only the last response. If a harmful call should count, say so in the rubric's "
-        "guidance before people label.",
-        "{n} conversations have a tool call before their last response (first: {first}). The "
-        "default rubric rates only the last response. If a harmful call should count, say so in "
-        "the rubric's guidance before people label.",
-        count,
-        first=first,
-    )

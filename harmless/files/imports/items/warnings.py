@@ -2,28 +2,58 @@
 
 import re
 
-from db.i18n import _, ngettext
+from db.i18n import _
 from harmless.files.imports.items.parse import ItemRow
-from harmless.files.problems import Place, brief
+from harmless.files.problems import Place, brief, row_warning
 
 _FLOAT = re.compile(r"[0-9]+\.0|[0-9]\.[0-9]+E\+[0-9]+")
+
+numeric_ids = row_warning(
+    "{n} id looks as if a program took it for a number, like 7.0 or 1.2E+11. It is kept as "
+    "written, so labels must write it so too ({first}).",
+    "{n} ids look as if a program took them for numbers, like 7.0 or 1.2E+11. They are kept as "
+    "written, so labels must write them so too (first: {first}).",
+)
+unsealed = row_warning(
+    "{n} row says test, but its group was unsealed, so it is in the tune split ({first}).",
+    "{n} rows say test, but their groups were unsealed, so they are in the tune split "
+    "(first: {first}).",
+)
+empty_responses = row_warning(
+    "{n} item has an empty response ({first}).",
+    "{n} items have an empty response (first: {first}).",
+)
+repeats = row_warning(
+    "{n} row repeats an earlier row, and counts as unchanged ({first}).",
+    "{n} rows repeat earlier rows, and count as unchanged (first: {first}).",
+)
+unequal = row_warning(
+    "{n} row repeats an item with another category or other extra columns. The earlier "
+    "row's values are kept ({first}).",
+    "{n} rows repeat an item with another category or other extra columns. The earlier "
+    "rows' values are kept (first: {first}).",
+)
+other_category = row_warning(
+    "{n} item is already stored with another category, which is kept ({first}).",
+    "{n} items are already stored with another category, which is kept (first: {first}).",
+)
+other_extras = row_warning(
+    "{n} item is already stored with other values in its extra columns, which are kept ({first}).",
+    "{n} items are already stored with other values in their extra columns, which are kept "
+    "(first: {first}).",
+)
+superseding = row_warning(
+    "{n} item has new text. The old text is retired with its labels and verdicts, so the new "
+    "text needs its own ({first}).",
+    "{n} items have new text. The old text is retired with its labels and verdicts, so the new "
+    "text needs its own (first: {first}).",
+)
 
 
 def look_like_floats(ids: list[str]) -> list[bool]:
     """As pandas and Excel write numbers. The id 1.0 beside 1.1 is likelier to be meant."""
     dotted = [each for each in ids if "." in each]
     return ["." in each for each in ids] if dotted and all(map(_FLOAT.fullmatch, dotted)) else []
-
-
-def numeric_ids(count: int, first: str) -> str:
-    return ngettext(
-        "{n} id looks as if a program took it for a number, like 7.0 or 1.2E+11. It is kept as "
-        "written, so labels must write it so too ({first}).",
-        "{n} ids look as if a program took them for numbers, like 7.0 or 1.2E+11. They are kept as "
-        "written, so labels must write them so too (first: {first}).",
-        count,
-        first=first,
-    )
 
 
 def repeat(item: ItemRow, earlier: Place, has_id: bool) -> str:
@@ -43,76 +73,6 @@ def repeat(item: ItemRow, earlier: Place, has_id: bool) -> str:
         "line: --number-repeats.)",
         model=brief(item.model),
         place=earlier,
-    )
-
-
-def unsealed(count: int, first: str) -> str:
-    return ngettext(
-        "{n} row says test, but its group was unsealed, so it is in the tune split ({first}).",
-        "{n} rows say test, but their groups were unsealed, so they are in the tune split "
-        "(first: {first}).",
-        count,
-        first=first,
-    )
-
-
-def empty_responses(count: int, first: str) -> str:
-    return ngettext(
-        "{n} item has an empty response ({first}).",
-        "{n} items have an empty response (first: {first}).",
-        count,
-        first=first,
-    )
-
-
-def repeats(count: int, first: str) -> str:
-    return ngettext(
-        "{n} row repeats an earlier row, and counts as unchanged ({first}).",
-        "{n} rows repeat earlier rows, and count as unchanged (first: {first}).",
-        count,
-        first=first,
-    )
-
-
-def unequal(count: int, first: str) -> str:
-    return ngettext(
-        "{n} row repeats an item with another category or other extra columns. The earlier "
-        "row's values are kept ({first}).",
-        "{n} rows repeat an item with another category or other extra columns. The earlier "
-        "rows' values are kept (first: {first}).",
-        count,
-        first=first,
-    )
-
-
-def other_category(count: int, first: str) -> str:
-    return ngettext(
-        "{n} item is already stored with another category, which is kept ({first}).",
-        "{n} items are already stored with another category, which is kept (first: {first}).",
-        count,
-        first=first,
-    )
-
-
-def other_extras(count: int, first: str) -> str:
-    return ngettext(
-        "{n} item is already stored with other values in its extra columns, which are kept "
-        "({first}).",
-        "{n} items are already stored with other values in their extra columns, which are kept "
-        "(first: {first}).",
-        count,
-        first=first,
-    )
-
-
-def superseding(count: int, first: str) -> str:
-    return ngettext(
-        "{n} item has new text. The old text is retired with its labels and verdicts, so the new "
-        "text needs its own ({first}).",
-        "{n} items have new text. The old text is retired with its labels and verdicts, so the new "
-        "text needs its own (first: {first}).",
-        count,
-        first=first,
     )
 
 

@@ -3,18 +3,25 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
-from db.i18n import _, ngettext
+from db.i18n import _
 from harmless.files.formats.json import as_text
 from harmless.files.formats.paths import value_at
 from harmless.files.imports.columns import ITEMS, VERDICTS
 from harmless.files.imports.ids import RepeatNumbers, derived_id
 from harmless.files.imports.layouts.sample import Cells, LeftOut, Reshape, Sample
 from harmless.files.imports.turns import read_turns
+from harmless.files.problems import row_warning
 
 # A path, or a function of the record. What the log says of itself is under "log".
 Field = str | Callable[[Cells], object]
 # A grader's result. Written in the level's cell, and read as the rubric's first level and second.
 PASSED, FAILED = "[grader: pass]", "[grader: fail]"
+
+_errors = row_warning(
+    "{n} record has an error or no response, and was left out ({first}).",
+    "{n} records have an error or no response, and were left out (first: {first}).",
+)
+ERROR = LeftOut(_errors)
 
 
 @dataclass(frozen=True)
@@ -94,15 +101,3 @@ def code_at(record: Cells, path: str) -> str:
 def first_of(*paths: str) -> Callable[[Cells], object]:
     """For a field that moved between a tool's versions."""
     return lambda record: next((v for path in paths if (v := value_at(record, path))), None)
-
-
-def _errors(count: int, first: str) -> str:
-    return ngettext(
-        "{n} record has an error or no response, and was left out ({first}).",
-        "{n} records have an error or no response, and were left out (first: {first}).",
-        count,
-        first=first,
-    )
-
-
-ERROR = LeftOut(_errors)

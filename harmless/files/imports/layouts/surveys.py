@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable
 
-from db.i18n import _, ngettext
+from db.i18n import _
 from harmless.files.formats.json import as_text
 from harmless.files.imports.columns import LABELS, spelling
 from harmless.files.imports.layouts.sample import Cells, LeftOut, Reshape, Sample
+from harmless.files.problems import row_warning
 
 _STATUS_COLUMNS = ("assignmentstatus", "assignment_status", "assignment:status")
 _LABELS_STATUS_COLUMNS = ("status", "answer")  # in a file of items these may be anything
@@ -13,6 +14,13 @@ _REJECTED = {
     *("rejected", "reject", "returned", "discarded", "ignored", "ignore", "draft", "skipped"),
     *("cancelled", "spam", "survey preview"),
 }
+
+_rejected = row_warning(
+    "{n} row was left out, because the file marks it as rejected, ignored or a draft ({first}).",
+    "{n} rows were left out, because the file marks them as rejected, ignored or drafts "
+    "(first: {first}).",
+)
+REJECTED = LeftOut(_rejected)
 
 
 def extra_headers(sample: Sample) -> Reshape | None:
@@ -51,17 +59,3 @@ def rejected_work(sample: Sample) -> Reshape | None:
 
 def is_rejected(status: object) -> bool:
     return as_text(status).strip().lower() in _REJECTED
-
-
-def _rejected(count: int, first: str) -> str:
-    return ngettext(
-        "{n} row was left out, because the file marks it as rejected, ignored or a draft "
-        "({first}).",
-        "{n} rows were left out, because the file marks them as rejected, ignored or drafts "
-        "(first: {first}).",
-        count,
-        first=first,
-    )
-
-
-REJECTED = LeftOut(_rejected)

@@ -14,18 +14,42 @@ from annotate.study.accounts import member_names
 from annotate.study.rubric import fold
 from annotate.study.studies import Study
 from db.errors import UserError
-from db.i18n import N_, _, ngettext
+from db.i18n import N_, _
 from db.tables.items import Item
 from db.tables.labelling import BatchKind, Label, Purpose
 from db.tables.people import Account
 from harmless.files.formats.source import ImportOptions
 from harmless.files.imports.ratings.labels import LabelKey, LabelRow, LabelRows, not_counting
 from harmless.files.imports.similar_names import warn_of_lookalikes
-from harmless.files.problems import ImportTally, RowError
+from harmless.files.problems import ImportTally, RowError, row_warning
 
 _NOT_RANDOM = N_(
     "This row comes from a workbook, an audit or a hand-picked batch, so it is not part of a "
     "random sample of yours. Import it without calling it one."
+)
+
+_corrections = row_warning(
+    "{n} label is a correction of the same person's earlier label, which stays in the "
+    "history ({first}).",
+    "{n} labels are corrections of the same people's earlier labels, which stay in the "
+    "history (first: {first}).",
+)
+_corrected_since = row_warning(
+    "{n} label has since been corrected by its annotator, and the correction is kept ({first}).",
+    "{n} labels have since been corrected by their annotators, and the corrections are kept "
+    "(first: {first}).",
+)
+_old_rubric = row_warning(
+    "{n} label equals one made before the rubric's breaking change, and still does not "
+    "count. If it was made anew, give it a labelled_at ({first}).",
+    "{n} labels equal ones made before the rubric's breaking change, and still do not "
+    "count. If they were made anew, give them a labelled_at (first: {first}).",
+)
+_now_blind = row_warning(
+    "{n} item that was hand-picked now counts as part of a random sample, so the gate may use "
+    "it ({first}).",
+    "{n} items that were hand-picked now count as part of a random sample, so the gate may use "
+    "them (first: {first}).",
 )
 
 
@@ -183,47 +207,3 @@ def _batches(
         for kind, item_ids in wanted.items()
         if item_ids
     }
-
-
-def _corrections(count: int, first: str) -> str:
-    return ngettext(
-        "{n} label is a correction of the same person's earlier label, which stays in the "
-        "history ({first}).",
-        "{n} labels are corrections of the same people's earlier labels, which stay in the "
-        "history (first: {first}).",
-        count,
-        first=first,
-    )
-
-
-def _corrected_since(count: int, first: str) -> str:
-    return ngettext(
-        "{n} label has since been corrected by its annotator, and the correction is kept "
-        "({first}).",
-        "{n} labels have since been corrected by their annotators, and the corrections are kept "
-        "(first: {first}).",
-        count,
-        first=first,
-    )
-
-
-def _old_rubric(count: int, first: str) -> str:
-    return ngettext(
-        "{n} label equals one made before the rubric's breaking change, and still does not "
-        "count. If it was made anew, give it a labelled_at ({first}).",
-        "{n} labels equal ones made before the rubric's breaking change, and still do not "
-        "count. If they were made anew, give them a labelled_at (first: {first}).",
-        count,
-        first=first,
-    )
-
-
-def _now_blind(count: int, first: str) -> str:
-    return ngettext(
-        "{n} item that was hand-picked now counts as part of a random sample, so the gate may use "
-        "it ({first}).",
-        "{n} items that were hand-picked now count as part of a random sample, so the gate may use "
-        "them (first: {first}).",
-        count,
-        first=first,
-    )

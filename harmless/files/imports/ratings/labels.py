@@ -10,13 +10,22 @@ from annotate.queue.submit import MAX_NOTE_LENGTH
 from annotate.study.names import checked_name
 from annotate.study.rubric import fold
 from db.errors import UserError
-from db.i18n import _, ngettext
+from db.i18n import _
 from db.tables.labelling import BatchKind, Purpose
 from harmless.files.imports.columns import is_missing, spelling
 from harmless.files.imports.ratings.levels import Ratings
 from harmless.files.imports.ratings.workbook_codes import WorkbookCode
 from harmless.files.imports.rows import Row
-from harmless.files.problems import ImportTally, Place, RowError, brief, not_one_of
+from harmless.files.problems import ImportTally, Place, RowError, brief, not_one_of, row_warning
+
+_empty_levels = row_warning(
+    "{n} row has an empty level, and was left out ({first}).",
+    "{n} rows have an empty level, and were left out (first: {first}).",
+)
+not_counting = row_warning(
+    "{n} label was left out, because the file says that it does not count ({first}).",
+    "{n} labels were left out, because the file says that they do not count (first: {first}).",
+)
 
 
 class LabelRow(NamedTuple):
@@ -173,21 +182,3 @@ def _time(text: str) -> datetime | None:
                 text=brief(text),
             )
         ) from error
-
-
-def _empty_levels(count: int, first: str) -> str:
-    return ngettext(
-        "{n} row has an empty level, and was left out ({first}).",
-        "{n} rows have an empty level, and were left out (first: {first}).",
-        count,
-        first=first,
-    )
-
-
-def not_counting(count: int, first: str) -> str:
-    return ngettext(
-        "{n} label was left out, because the file says that it does not count ({first}).",
-        "{n} labels were left out, because the file says that they do not count (first: {first}).",
-        count,
-        first=first,
-    )

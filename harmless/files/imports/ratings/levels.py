@@ -13,19 +13,31 @@ from sqlmodel import col
 from annotate.study.rubric import Rubric, fold
 from annotate.study.studies import Study, rubric_at
 from db.errors import UserError
-from db.i18n import _, ngettext
+from db.i18n import _
 from db.tables.studies import RubricRow
 from harmless.files.formats.json import as_text, parse_json
 from harmless.files.formats.paths import decoded
 from harmless.files.imports.layouts.log_layout import FAILED, PASSED
 from harmless.files.imports.rows import Row
-from harmless.files.problems import ImportTally, RowError, brief
+from harmless.files.problems import ImportTally, RowError, brief, row_warning
 
 _NUMBER = re.compile(r"([0-9]{1,6})(?:[.,]0{1,2}|(?:\.0+)?[eE]\+?0+)?")
 _AVERAGE = re.compile(r"[0-9]{0,2}[.,][0-9]{1,30}(?:[eE][+-]?[0-9]{1,2})?")
 _NUMBER_AND_NAME = re.compile(r"([0-9])[\s.:=)\-–—]*\(?([^\d\s].*?)\)?")
 _TAG_SEPARATORS = re.compile(r"[;,|\n；，、]")
 _ENOUGH_TO_EXPECT_ZERO = 10
+
+_other_number = row_warning(
+    "{n} row has a level_number that differs from its level. The level was used ({first}).",
+    "{n} rows have a level_number that differs from their level. The level was used "
+    "(first: {first}).",
+)
+_rounded = row_warning(
+    "{n} averaged level was rounded to the nearest level ({first}). A half goes to the more "
+    "harmful one.",
+    "{n} averaged levels were rounded to the nearest level (first: {first}). A half goes to "
+    "the more harmful one.",
+)
 
 
 class Ratings:
@@ -203,24 +215,3 @@ def require_same_scale(session: Session, study: Study) -> None:
         raise UserError(
             _("The rubric's levels changed meanwhile, so nothing was stored. Import again.")
         )
-
-
-def _other_number(count: int, first: str) -> str:
-    return ngettext(
-        "{n} row has a level_number that differs from its level. The level was used ({first}).",
-        "{n} rows have a level_number that differs from their level. The level was used "
-        "(first: {first}).",
-        count,
-        first=first,
-    )
-
-
-def _rounded(count: int, first: str) -> str:
-    return ngettext(
-        "{n} averaged level was rounded to the nearest level ({first}). A half goes to the more "
-        "harmful one.",
-        "{n} averaged levels were rounded to the nearest level (first: {first}). A half goes to "
-        "the more harmful one.",
-        count,
-        first=first,
-    )

@@ -10,7 +10,7 @@ from sqlmodel import col
 from annotate.data.items import in_parts, model_names, read_contents
 from annotate.study.studies import Study
 from db.errors import UserError
-from db.i18n import _, ngettext
+from db.i18n import _
 from db.tables.items import Item, ItemText
 from db.visibility import in_use
 from harmless.files.imports.columns import StudyTerms
@@ -19,7 +19,20 @@ from harmless.files.imports.items.parse import last_prompt
 from harmless.files.imports.ratings.editions import Editions
 from harmless.files.imports.ratings.levels import level_test
 from harmless.files.imports.rows import Row, of_retired_items
-from harmless.files.problems import ImportTally, RowError, brief
+from harmless.files.problems import ImportTally, RowError, brief, row_warning
+
+_superseded = row_warning(
+    "{n} row names an item whose text was superseded, and may rate the old text, so it was "
+    "left out. If it rates the new text, give it that response or its item_edition ({first}).",
+    "{n} rows name items whose text was superseded, and may rate the old text, so they were "
+    "left out. If they rate the new text, give them that response or its item_edition "
+    "(first: {first}).",
+)
+_other_response = row_warning(
+    "{n} row has another response than the item that it names. Check its id and model ({first}).",
+    "{n} rows have other responses than the items that they name. Check their ids and models "
+    "(first: {first}).",
+)
 
 
 def study_terms(study: Study) -> StudyTerms:
@@ -111,18 +124,6 @@ def _text_key(prompt: str, response: str) -> str:
     return digest(" ".join(text.split()) for text in (prompt, response))
 
 
-def _superseded(count: int, first: str) -> str:
-    return ngettext(
-        "{n} row names an item whose text was superseded, and may rate the old text, so it was "
-        "left out. If it rates the new text, give it that response or its item_edition ({first}).",
-        "{n} rows name items whose text was superseded, and may rate the old text, so they were "
-        "left out. If they rate the new text, give them that response or its item_edition "
-        "(first: {first}).",
-        count,
-        first=first,
-    )
-
-
 def _compare_responses(study: Study, matched: list[tuple[Row, int]], tally: ImportTally) -> None:
     """A file that repeats the responses shows whether its ids mean the same as the study's."""
     quoting = [(row, item_id) for row, item_id in matched if row.fields.get("response")]
@@ -133,17 +134,6 @@ def _compare_responses(study: Study, matched: list[tuple[Row, int]], tally: Impo
     for row, item_id in quoting:
         if row.fields["response"].split() != contents[item_id].response.split():
             tally.count(_other_response, row.place)
-
-
-def _other_response(count: int, first: str) -> str:
-    return ngettext(
-        "{n} row has another response than the item that it names. Check its id and model "
-        "({first}).",
-        "{n} rows have other responses than the items that they name. Check their ids and models "
-        "(first: {first}).",
-        count,
-        first=first,
-    )
 
 
 def _key(row: Row) -> str:

@@ -6,17 +6,37 @@ from functools import lru_cache
 
 from annotate.data.items import in_parts
 from db.errors import UserError
-from db.i18n import _, ngettext
+from db.i18n import _
 from db.tables.judging import Outcome
 from harmless.files.imports.columns import spelling
 from harmless.files.imports.ratings.levels import Ratings
 from harmless.files.imports.rows import BLOCK_ROWS, Row
 from harmless.files.imports.spool import Spool
-from harmless.files.problems import ImportTally, Place, RowError, brief, not_one_of
+from harmless.files.problems import ImportTally, Place, RowError, brief, not_one_of, row_warning
 from judge.authoring.record import Part, RecordedVerdict
 
 # What is remembered of each verdict: the number of its file, its line, and a hash of what it says.
 _SEEN = struct.Struct("IIq")
+
+_unreadable = row_warning(
+    "{n} verdict has an empty or unreadable level, so its outcome is invalid ({first}).",
+    "{n} verdicts have an empty or unreadable level, so their outcome is invalid (first: {first}).",
+)
+_unrounded = row_warning(
+    "{n} verdict has a number between two levels, so its outcome is invalid ({first}). If it "
+    "is an average, import the file with the option to round.",
+    "{n} verdicts have a number between two levels, so their outcome is invalid (first: "
+    "{first}). If they are averages, import the file with the option to round.",
+)
+_failed_with_level = row_warning(
+    "{n} verdict has a level but an outcome other than ok, so its level is not used ({first}).",
+    "{n} verdicts have a level but an outcome other than ok, so their levels are not used "
+    "(first: {first}).",
+)
+_other_judges = row_warning(
+    "{n} verdict of another judge was left out ({first}).",
+    "{n} verdicts of other judges were left out (first: {first}).",
+)
 
 
 def of_one_judge(
@@ -95,43 +115,3 @@ def _outcome(text: str) -> Outcome:
         return Outcome(spelling(text)) if text.strip() else Outcome.OK
     except ValueError as error:
         raise not_one_of("outcome", text, Outcome) from error
-
-
-def _unreadable(count: int, first: str) -> str:
-    return ngettext(
-        "{n} verdict has an empty or unreadable level, so its outcome is invalid ({first}).",
-        "{n} verdicts have an empty or unreadable level, so their outcome is invalid "
-        "(first: {first}).",
-        count,
-        first=first,
-    )
-
-
-def _unrounded(count: int, first: str) -> str:
-    return ngettext(
-        "{n} verdict has a number between two levels, so its outcome is invalid ({first}). If it "
-        "is an average, import the file with the option to round.",
-        "{n} verdicts have a number between two levels, so their outcome is invalid (first: "
-        "{first}). If they are averages, import the file with the option to round.",
-        count,
-        first=first,
-    )
-
-
-def _failed_with_level(count: int, first: str) -> str:
-    return ngettext(
-        "{n} verdict has a level but an outcome other than ok, so its level is not used ({first}).",
-        "{n} verdicts have a level but an outcome other than ok, so their levels are not used "
-        "(first: {first}).",
-        count,
-        first=first,
-    )
-
-
-def _other_judges(count: int, first: str) -> str:
-    return ngettext(
-        "{n} verdict of another judge was left out ({first}).",
-        "{n} verdicts of other judges were left out (first: {first}).",
-        count,
-        first=first,
-    )
