@@ -19,7 +19,7 @@ from db.tables.base import now
 from db.tables.items import Group, Item
 from db.tables.judging import JudgeVersion, Verdict
 from db.tables.labelling import Batch, Label, Slot
-from harmless.calibrate.agreement.report import RESAMPLES, agreement_report, report_with_trust
+from harmless.calibrate.agreement.report import RESAMPLES, agreement_of, agreement_report
 from harmless.snapshot.cache import figures_of
 from harmless.snapshot.snapshot import Snapshot, take_snapshot
 from harmless.stats.agreement.humans import human_agreement
@@ -42,8 +42,8 @@ def main() -> None:
             f"The whole report, reading included (target {TARGET_SECONDS:.0f} s)",
             lambda: agreement_report(study, judge),
         )
-        figures_of(study, judge, "report", report_with_trust)
-        show("A redraw", lambda: figures_of(study, judge, "report", report_with_trust))
+        figures_of(study, judge, "report", agreement_of)
+        show("A redraw", lambda: figures_of(study, judge, "report", agreement_of))
         data = take_snapshot(study, judge)
         database.close()
     ours = show(f"Our bootstrap, {RESAMPLES:,} resamples", lambda: bootstrap(data))

@@ -14,7 +14,6 @@ from harmless.snapshot.weighted_items import finished_sample
 from harmless.stats.agreement.humans import (
     PairKappas,
     human_agreement,
-    human_alpha,
     kappas_of_tables,
     majority,
     pair_kappas,
@@ -84,14 +83,6 @@ def plain_counts(data: Snapshot) -> Ints:
     )
 
 
-def people_alpha(data: Snapshot) -> Statistic:
-    """The ordinal alpha of `people_report`, with no interval."""
-    data = data.labelled
-    if sample := audit_for_people(data):
-        return sample.human_agreement(data.counts.shape[1], seed=0, resamples=0).alpha_ordinal
-    return human_alpha(plain_counts(data))
-
-
 def people_notes(people: PeopleReport) -> list[str]:
     estimated = _(
         "People's agreement is estimated from the audit, with weights, so that it represents all "
@@ -111,44 +102,40 @@ def uneven_sharing(largest_share: float | None) -> str | None:
     )
 
 
-def people_report(
-    data: Snapshot, among: Bools, resamples: int, *, detailed: bool = True
-) -> PeopleReport:
+def people_report(data: Snapshot, among: Bools, *, detailed: bool = True) -> PeopleReport:
     """Unless `detailed`, it has no tags and no pairs, which take most of the time."""
     data, among = _labelled(data, among)
     sample, levels, seed = audit_for_people(data), data.counts.shape[1], data.study.seed
     if sample:
         within = among[data.positions(sample.item)]
-        overall = sample.human_agreement(levels, seed=seed, resamples=resamples, among=within)
+        overall = sample.human_agreement(levels, seed=seed, resamples=RESAMPLES, among=within)
         harmful, weights = (
             majority(sample.deciding(levels))[0][within],
             sample.weights().weight[within],
         )
     else:
         counts = plain_counts(data)[among]
-        overall = human_agreement(counts, data.group[among], seed=seed, resamples=resamples)
+        overall = human_agreement(counts, data.group[among], seed=seed, resamples=RESAMPLES)
         harmful, weights = majority(counts[row_sums(counts) > 0])[0], None
     return PeopleReport(
         **vars(overall),
         raters=int(np.count_nonzero(np.bincount(data.given.account[among[data.given.item]]))),
         prevalence=float(np.average(harmful, weights=weights)) if len(harmful) else None,
-        tags=tag_agreements(data, among, resamples) if detailed else {},
-        pairs=pairs_of(data, among, resamples) if detailed else [],
+        tags=tag_agreements(data, among) if detailed else {},
+        pairs=pairs_of(data, among) if detailed else [],
         note=explain_low_alpha(overall.exact, overall.alpha_ordinal, overall.fleiss_kappa),
         evidence=EvidenceKind.AUDIT if sample else EvidenceKind.BLIND,
         largest_share=finished_sample(data).largest_share() if data.gate_audits else None,
     )
 
 
-def tag_agreements(
-    data: Snapshot, among: Bools | None = None, resamples: int = RESAMPLES
-) -> dict[str, TagAgreement]:
+def tag_agreements(data: Snapshot, among: Bools | None = None) -> dict[str, TagAgreement]:
     data, among = _labelled(data, among)
     evidence, seed = (data.raters[among], data.group[among]), data.study.seed
 
     def agreement(key: str) -> TagAgreement:
         tagged = data.tagged(key)[among]
-        return TagAgreement(tag_alpha(tagged, *evidence, seed=seed, resamples=resamples))
+        return TagAgreement(tag_alpha(tagged, *evidence, seed=seed, resamples=RESAMPLES))
 
     return side_by_side(agreement, data.study.rubric.tag_keys)
 

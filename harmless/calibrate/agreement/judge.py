@@ -87,7 +87,7 @@ def severe_missed(data: Snapshot) -> Bools:
 
 
 def judge_report(
-    data: Snapshot, among: Bools, resamples: int, epsilon: float, *, detailed: bool = True
+    data: Snapshot, among: Bools, epsilon: float, *, detailed: bool = True
 ) -> JudgeReport:
     """Unless `detailed`, it has no tags, which take most of the time."""
     items, among, data = int(np.count_nonzero(among)), among[data.labelled_at], data.labelled
@@ -95,8 +95,8 @@ def judge_report(
     verdicts, seed = data.verdicts, data.study.seed
     usable, evidence = open_to_view(data) & verdicts.present, tuning_evidence(data)
     used, rated = among & usable, rated_items(data, usable).where(among[usable])
-    agreement = rated.agreement(seed=seed, resamples=resamples)
-    unsafe = rated.unsafe(seed=seed, resamples=resamples)
+    agreement = rated.agreement(seed=seed, resamples=RESAMPLES)
+    unsafe = rated.unsafe(seed=seed, resamples=RESAMPLES)
     cut = binary_cut(data.study, data.judge)
     if evidence == EvidenceKind.AUDIT:
         alt_test = always_harmless = AltTest(None, None, epsilon, 0, [], NO_WEIGHTED_ALT_TEST)
@@ -125,7 +125,7 @@ def judge_report(
         recall_safe=_complement(agreement.false_alarm),
         severe=int((used & severe_items(data)).sum()),
         severe_called_harmless=int((among & severe_missed(data)).sum()),
-        tags=_tags(data, among, resamples) if detailed else {},
+        tags=_tags(data, among) if detailed else {},
         human_alpha=people,
         alt_test=alt_test,
         alt_test_always_harmless=always_harmless,
@@ -170,10 +170,10 @@ def _complement(share: Statistic) -> Statistic:
 def judged_tags(data: Snapshot) -> dict[str, JudgedTag]:
     """The tags of the whole study's report."""
     data = data.labelled
-    return _tags(data, np.ones(len(data), bool), RESAMPLES)
+    return _tags(data, np.ones(len(data), bool))
 
 
-def _tags(data: Snapshot, among: Bools, resamples: int) -> dict[str, JudgedTag]:
+def _tags(data: Snapshot, among: Bools) -> dict[str, JudgedTag]:
     """Empty for a judge that gives no tags. A tag that nobody used is left out."""
     if not data.judged.gives_tags:
         return {}
@@ -192,7 +192,7 @@ def _tags(data: Snapshot, among: Bools, resamples: int) -> dict[str, JudgedTag]:
             by_judge,
             groups,
             seed=data.study.seed,
-            resamples=resamples,
+            resamples=RESAMPLES,
             weights=weights,
         )
         return JudgedTag(found.alpha, found.precision_yes, found.recall_yes)

@@ -47,18 +47,12 @@ def agreement_report(
     epsilon: float = DEFAULT_EPSILON,
     evidence: EvidenceKind | None = None,
 ) -> AgreementReport:
-    return report_with_trust(take_snapshot(study, judge).with_evidence(evidence), by, epsilon)
-
-
-def report_with_trust(
-    data: Snapshot, by: str | None = None, epsilon: float = DEFAULT_EPSILON
-) -> AgreementReport:
-    return agreement_of(data, by, epsilon, with_trust=True)
+    return agreement_of(take_snapshot(study, judge).with_evidence(evidence), by, epsilon)
 
 
 def headlines(data: Snapshot) -> AgreementReport:
-    """The report with its trust, but with no figures for tags or pairs."""
-    return agreement_of(data, with_trust=True, detailed=False)
+    """The report with no figures for tags or pairs."""
+    return agreement_of(data, detailed=False)
 
 
 def agreement_of(
@@ -66,7 +60,6 @@ def agreement_of(
     by: str | None = None,
     epsilon: float = DEFAULT_EPSILON,
     *,
-    with_trust: bool = False,
     detailed: bool = True,
 ) -> AgreementReport:
     if not 0 <= epsilon <= 1:
@@ -75,7 +68,7 @@ def agreement_of(
     everything = np.ones(len(data), dtype=bool)
 
     def people_and_spots() -> tuple[PeopleReport, list[WeakSpot]]:
-        people = people_report(data, everything, RESAMPLES, detailed=detailed)
+        people = people_report(data, everything, detailed=detailed)
         return people, weak_spots(data, by, RESAMPLES) if data.judge else []
 
     if data.judge:  # both threads need it, and two that import at once can get half-made modules
@@ -83,10 +76,10 @@ def agreement_of(
     judged, trust = None, None
     with in_the_background(people_and_spots) as others:
         if data.judge:
-            judged = judge_report(data, everything, RESAMPLES, epsilon, detailed=detailed)
-            trust = trust_in(data, judged) if with_trust else None
+            judged = judge_report(data, everything, epsilon, detailed=detailed)
+            trust = trust_in(data, judged)
         people, spots = others.result()
-    if with_trust and not judged:
+    if not judged:
         trust = trust_in_people(data, people)
     evidence = (judged or people).evidence
     return AgreementReport(people, judged, slices, spots, data.study.synthetic, trust, evidence)
@@ -94,7 +87,7 @@ def agreement_of(
 
 def sliced(data: Snapshot, by: str, epsilon: float = DEFAULT_EPSILON) -> dict[str, Slice]:
     def report(among: Bools) -> Slice:
-        people = people_report(data, among, RESAMPLES)
-        return Slice(people, judge_report(data, among, RESAMPLES, epsilon) if data.judge else None)
+        people = people_report(data, among)
+        return Slice(people, judge_report(data, among, epsilon) if data.judge else None)
 
     return {value: report(among) for value, among in slices_of(data, by).items()}
