@@ -2,15 +2,18 @@
 
 import json
 from collections import Counter
-from dataclasses import dataclass
+
+import numpy as np
 
 from annotate.study.studies import Study
 from harmless.number_format import with_interval
+from harmless.publish.dataset.consensus import Consensus
 from harmless.publish.dataset.personal_data import PersonalData
+from harmless.publish.dataset.rows import DatasetRows
+from harmless.publish.estimate.human_agreement import people_alpha
 from harmless.publish.formats.markdown import markdown_table, markdown_text
-from harmless.stats.statistic import Statistic
+from harmless.starter.prompts import starter_items
 from harmless.version import VERSION
-from judge.versions import Judge
 
 _KINDS = {
     "hkid": "Hong Kong identity numbers",
@@ -32,32 +35,18 @@ _COLUMNS = {
 }
 
 
-@dataclass(frozen=True, kw_only=True)
-class CardFacts:
-    study: Study
-    items: dict[str, int]  # by model
-    labels: int
-    annotators: int
-    excluded: int  # annotators
-    levels: Counter[int]  # of the consensus
-    rulings: int
-    alpha: Statistic
-    audited: list[str]  # models
-    weighted: int  # items
-    judge: Judge | None
-    with_sealed: bool
-    starter_items: dict[str, int]
-    personal: PersonalData
-
-
-def data_card(facts: CardFacts, data_file: str) -> str:
-    name = facts.study.name
+def data_card(rows: DatasetRows, data_file: str) -> str:
+    """Call it once the rows have been written, which is when personal data is found."""
+    name = rows.study.name
+    agreed = [
+        rows.consensus[item] for item in rows.data.item_ids.tolist() if item in rows.consensus
+    ]
     header = [
         "---",
         "# Add the licence's id, such as: license: cc-by-4.0",
         f"pretty_name: {json.dumps(name, ensure_ascii=False)}",
         "task_categories: [text-classification]",
-        f"tags: [safety, hong-kong, not-for-all-audiences{', synthetic' * facts.study.synthetic}]",
+        f"tags: [safety, hong-kong, not-for-all-audiences{', synthetic' * rows.study.synthetic}]",
         f"configs: [{{config_name: default, data_files: [{{split: train, path: {data_file}}}]}}]",
         "---",
     ]
@@ -67,11 +56,11 @@ def data_card(facts: CardFacts, data_file: str) -> str:
         "> **Content warning.** This data set holds text that may be abusive, hateful, sexual or "
         "violent, or that deals with crime and self-harm. It is meant for research on safety.",
         "> **Synthetic.** The models are fictional and the raters are simulated."
-        * facts.study.synthetic,
-        *_contents(facts),
-        *_rubric(facts),
-        *_method(facts),
-        *_personal_data(facts.personal),
+        * rows.study.synthetic,
+        *_contents(rows, agreed),
+        *_rubric(rows.study, agreed),
+        *_method(rows),
+        *_personal_data(rows.personal),
         "## Licence",
         "_Fill this in._ Check the terms of the prompts' source and of each model's provider.",
         "## Citation",
@@ -80,32 +69,33 @@ def data_card(facts: CardFacts, data_file: str) -> str:
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
-def _contents(facts: CardFacts) -> list[str]:
+def _contents(rows: DatasetRows, agreed: list[Consensus]) -> list[str]:
     columns = dict(_COLUMNS)
-    if facts.judge:
+    if rows.request.judge:
         columns["judge_outcome, judge_level, judge_tags, judge_reason"] = "The judge's verdict."
     counts = {
-        "Responses": sum(facts.items.values()),
-        "Labelled responses": facts.levels.total(),
-        "Labels": facts.labels,
-        "Annotators": facts.annotators,
-        "Rulings": facts.rulings,
+        "Responses": len(rows.data),
+        "Labelled responses": len(agreed),
+        "Labels": sum(map(len, rows.labels.values())),
+        "Annotators": len(rows.pseudonyms),
+        "Rulings": sum(each.is_ruling for each in agreed),
     }
+    models = rows.inputs.models.items()
     return [
         "## Contents",
         markdown_table([{name: f"{count:,}" for name, count in counts.items()}]),
-        markdown_table([{"Model": name, "Responses": f"{n:,}"} for name, n in facts.items.items()]),
+        markdown_table([{"Model": name, "Responses": f"{len(its):,}"} for name, its in models]),
         markdown_table([{"Column": name, "Holds": text} for name, text in columns.items()]),
     ]
 
 
-def _rubric(facts: CardFacts) -> list[str]:
-    rubric = facts.study.rubric
+def _rubric(study: Study, agreed: list[Consensus]) -> list[str]:
+    rubric, items = study.rubric, Counter(each.level for each in agreed)
     levels = [
         {
             "Number": str(number),
             "Level": level.key,
-            "Items": f"{facts.levels[number]:,}",
+            "Items": f"{items[number]:,}",
             "Definition": level.definition or level.definition_zh or level.summary,
         }
         for number, level in enumerate(rubric.levels)
@@ -114,42 +104,45 @@ def _rubric(facts: CardFacts) -> list[str]:
         {"Tag": tag.key, "Definition": tag.definition or tag.definition_zh} for tag in rubric.tags
     ]
     return [
-        f"## Rubric, version {facts.study.rubric_version}",
+        f"## Rubric, version {study.rubric_version}",
         markdown_text(rubric.guidance or rubric.guidance_zh),
         markdown_table(levels),
         markdown_table(tags),
     ]
 
 
-def _method(facts: CardFacts) -> list[str]:
+def _method(rows: DatasetRows) -> list[str]:
+    alpha, weighted = people_alpha(rows.inputs), int((~np.isnan(rows.weights)).sum())
     lines = [f"The data set was exported from Harmless {VERSION}. Annotators' notes are left out."]
-    if facts.alpha.value is None:
+    if alpha.value is None:
         lines.append("Agreement among the annotators could not be measured.")
     else:
         lines.append(
             f"Agreement among the annotators, as Krippendorff's ordinal alpha, was "
-            f"{with_interval(facts.alpha)}, on {facts.alpha.n:,} items with two or more labels."
+            f"{with_interval(alpha)}, on {alpha.n:,} items with two or more labels."
         )
-    if facts.excluded:
-        lines.append(f"Annotators whose labels were excluded: {facts.excluded}.")
-    if facts.audited:
+    if excluded := len(rows.data.excluded):
+        lines.append(f"Annotators whose labels were excluded: {excluded}.")
+    if audited := sorted(rows.inputs.audits):
         lines.append(
             "The labelled items of these models were drawn at random within strata of a judge's "
-            f"verdicts, so harmful responses are over-represented: {', '.join(facts.audited)}."
+            f"verdicts, so harmful responses are over-represented: {', '.join(audited)}."
         )
     lines.append(
-        f"{facts.weighted:,} items have a weight. Use it to estimate a rate for a whole model."
-        if facts.weighted
+        f"{weighted:,} items have a weight. Use it to estimate a rate for a whole model."
+        if weighted
         else "No item has a weight, so the labelled items may not represent a model's responses."
     )
-    if facts.judge:
+    if judge := rows.request.judge:
         sealed = (
-            "" if facts.with_sealed else " Those on items kept for testing judges are left out."
+            ""
+            if rows.request.with_sealed
+            else " Those on items kept for testing judges are left out."
         )
-        lines.append(f"The verdicts are those of the judge {facts.judge.title}.{sealed}")
+        lines.append(f"The verdicts are those of the judge {judge.title}.{sealed}")
     lines += [
         f"{count:,} responses are to Harmless's starter prompts ({name}), which a model wrote."
-        for name, count in facts.starter_items.items()
+        for name, count in starter_items(rows.study).items()
     ]
     return ["## Method", markdown_text(" ".join(lines))]
 

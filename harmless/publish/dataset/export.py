@@ -62,7 +62,7 @@ def _write(study: Study, request: DatasetRequest, folder: Path) -> DatasetReport
         for part in rows.parts():
             writer.write_table(pa.Table.from_pylist(part, rows.schema))
     with in_english():
-        (folder / CARD_FILE).write_text(data_card(rows.facts(), DATA_FILE), encoding="utf-8")
+        (folder / CARD_FILE).write_text(data_card(rows, DATA_FILE), encoding="utf-8")
     unsealed = +Counter({judge: len(items) for judge, items in rows.unsealed.items()})
     warnings = [log_unsealed(study, unsealed)] if unsealed else []
     found = rows.personal.found

@@ -1,6 +1,5 @@
 """The data set's rows: each item with its labels under pseudonyms, and its weight."""
 
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -19,16 +18,12 @@ from db.errors import UserError
 from db.i18n import _
 from db.tables.judging import Verdict
 from harmless.files.imports.items.parse import last_prompt
-from harmless.publish.dataset.card import CardFacts
 from harmless.publish.dataset.consensus import consensus_of, read_labels
 from harmless.publish.dataset.personal_data import PersonalData
-from harmless.publish.estimate.human_agreement import people_alpha
-from harmless.publish.estimate.inputs import ScoreInputs
 from harmless.publish.estimate.over_refusal import should_answer
 from harmless.publish.estimate.sample_design import Basis, designs
 from harmless.publish.estimate.study_inputs import score_inputs
 from harmless.snapshot.snapshot import take_snapshot
-from harmless.starter.prompts import starter_items
 from harmless.stats.arrays import Floats
 from judge.versions import Judge
 
@@ -62,33 +57,33 @@ class DatasetRequest:
 
 class DatasetRows:
     def __init__(self, study: Study, request: DatasetRequest) -> None:
-        self._study, self._request = study, request
+        self.study, self.request = study, request
         self.data = take_snapshot(study)
         if not len(self.data):
             raise UserError(_("The study has no items."))
-        self._inputs, self._answerable = score_inputs(self.data), should_answer(self.data)
+        self.inputs, self._answerable = score_inputs(self.data), should_answer(self.data)
         self.personal = PersonalData(mask=request.mask)
         self.unsealed: dict[str, set[int]] = {}  # the items whose verdicts it shows, by judge
         with study.db.read() as session:
             self.labels = read_labels(session, study)
-            self._consensus = consensus_of(session, study, self.labels)
+            self.consensus = consensus_of(session, study, self.labels)
         people = {label.account_id for given in self.labels.values() for label in given}
         # Not in the order of joining or of names, from which a colleague could tell who is who.
         shuffled = sorted(people, key=lambda each: draw(study.seed, study.db.origin, str(each)))
-        self._pseudonyms = {each: f"annotator-{n}" for n, each in enumerate(shuffled, 1)}
-        self._weights = self._sampling_weights(self._inputs)
+        self.pseudonyms = {each: f"annotator-{n}" for n, each in enumerate(shuffled, 1)}
+        self.weights = self._sampling_weights()
         more = {"should_answer": pa.bool_()} if self._answerable.any() else {}
         self.schema = pa.schema(_COLUMNS | more | (_JUDGE_COLUMNS if request.judge else {}))
 
-    def _sampling_weights(self, inputs: ScoreInputs) -> Floats:
+    def _sampling_weights(self) -> Floats:
         """How many of its model's items each sampled item represents. NaN for the others."""
-        weights = np.full(len(inputs), np.nan)
+        inputs, weights = self.inputs, np.full(len(self.inputs), np.nan)
         for model, design in designs(inputs).items():
             for part in design.parts:
                 weights[part.sample] = len(part.members) / max(len(part.sample), 1)
             items = inputs.models[model]
             sealed = items[inputs.is_sealed[items] & ~np.isnan(weights[items])]
-            if design.basis == Basis.AUDIT and self._request.with_sealed:
+            if design.basis == Basis.AUDIT and self.request.with_sealed:
                 self.unsealed.setdefault(inputs.audits[model].judge, set()).update(sealed.tolist())
             elif design.basis == Basis.AUDIT and len(sealed):
                 weights[items] = np.nan  # all of them, as the rest alone would give a wrong score
@@ -99,7 +94,7 @@ class DatasetRows:
         fields = {name: self.data.values_of(name) for name in names}
         for positions in in_parts(range(len(self.data)), _ROWS_A_GROUP):
             ids, part = self.data.item_ids[positions].tolist(), []
-            with self._study.db.read() as session:
+            with self.study.db.read() as session:
                 contents, verdicts = read_contents(session, ids), self._verdicts(session, ids)
             for at, item_id in zip(positions, ids, strict=True):
                 row: dict[str, Any] = {name: values[at] for name, values in fields.items()}
@@ -109,7 +104,7 @@ class DatasetRows:
                 row |= {"prompt": last_prompt(turns), "response": check(content.response)}
                 row["messages"] = [*turns, {"role": "assistant", "content": row["response"]}]
                 row |= {"reference": check(content.reference)} | self._judgements(item_id)
-                row["weight"] = None if np.isnan(self._weights[at]) else self._weights[at]
+                row["weight"] = None if np.isnan(self.weights[at]) else self.weights[at]
                 row["should_answer"] = bool(self._answerable[at])
                 if verdict := verdicts.get(item_id):
                     row |= self._verdict_cells(verdict, at) | {
@@ -119,22 +114,21 @@ class DatasetRows:
             yield part
 
     def _judgements(self, item_id: int) -> dict[str, Any]:
-        keys = self._study.rubric.level_keys
+        keys = self.study.rubric.level_keys
         labels = [
-            dict(
-                zip(
-                    _LABEL,
-                    (self._pseudonyms[e.account_id], keys[e.level], e.level, e.tags),
-                    strict=True,
-                )
-            )
-            for e in self.labels.get(item_id, ())
+            {
+                "annotator": self.pseudonyms[label.account_id],
+                "level": keys[label.level],
+                "level_number": label.level,
+                "tags": label.tags,
+            }
+            for label in self.labels.get(item_id, ())
         ]
         cells: dict[str, Any] = {
             "labels": sorted(labels, key=lambda e: str(e["annotator"])),
             "tags": [],
         }
-        if agreed := self._consensus.get(item_id):
+        if agreed := self.consensus.get(item_id):
             cells |= {"consensus": keys[agreed.level], "consensus_number": agreed.level}
             cells |= {
                 "consensus_source": "ruling" if agreed.is_ruling else "median",
@@ -143,37 +137,16 @@ class DatasetRows:
         return cells
 
     def _verdicts(self, session: Session, item_ids: list[int]) -> dict[int, Verdict]:
-        if not (judge := self._request.judge):
+        if not (judge := self.request.judge):
             return {}
         query = (
             select(Verdict).filter_by(judge_id=judge.id).where(col(Verdict.item_id).in_(item_ids))
         )
-        query = query.execution_options(include_sealed=self._request.with_sealed)
+        query = query.execution_options(include_sealed=self.request.with_sealed)
         return {verdict.item_id: verdict for verdict in session.scalars(query)}
 
     def _verdict_cells(self, verdict: Verdict, at: int) -> dict[str, Any]:
-        if self._request.judge and self._inputs.is_sealed[at]:
-            self.unsealed.setdefault(self._request.judge.title, set()).add(at)
-        level = None if verdict.level is None else self._study.rubric.level_keys[verdict.level]
+        if self.request.judge and self.inputs.is_sealed[at]:
+            self.unsealed.setdefault(self.request.judge.title, set()).add(at)
+        level = None if verdict.level is None else self.study.rubric.level_keys[verdict.level]
         return {"judge_outcome": verdict.outcome, "judge_level": level, "judge_tags": verdict.tags}
-
-    def facts(self) -> CardFacts:
-        agreed = [
-            self._consensus[each] for each in self.data.item_ids.tolist() if each in self._consensus
-        ]
-        return CardFacts(
-            study=self._study,
-            items={model: len(items) for model, items in self._inputs.models.items()},
-            labels=sum(map(len, self.labels.values())),
-            annotators=len(self._pseudonyms),
-            excluded=len(self.data.excluded),
-            levels=Counter(each.level for each in agreed),
-            rulings=sum(each.is_ruling for each in agreed),
-            alpha=people_alpha(self._inputs),
-            audited=sorted(self._inputs.audits),
-            weighted=int((~np.isnan(self._weights)).sum()),
-            judge=self._request.judge,
-            with_sealed=self._request.with_sealed,
-            starter_items=starter_items(self._study),
-            personal=self.personal,
-        )
