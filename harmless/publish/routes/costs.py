@@ -29,6 +29,7 @@ from harmless.publish.estimate.second_labels import (
     labels_to_come,
 )
 from harmless.publish.routes.expectations import expectation_of
+from harmless.snapshot.gate_audits import GateDesign
 from harmless.snapshot.snapshot import Snapshot
 from harmless.stats.agreement.gate_odds import (
     Thresholds,
@@ -158,9 +159,7 @@ class RouteCosts:
     def audit(self, size: int) -> Cost:
         """Blind labels show that people agree. With nearly enough, they validate the judge."""
         size, needed = max(size, self.drawn_size), self.blind.labels_needed
-        labels = self._pilot + sum(
-            self._audit_labels(model, size, gate=False) for model in self._strata
-        )
+        labels = self._audit_labels(size, None)
         width = partial(self._width_of_audit, size)
         if self._passed:
             return Cost(labels, size, 0, width, lambda: 1.0)
@@ -181,9 +180,7 @@ class RouteCosts:
         width = partial(self._width_of_audit, size)
         if self.policy.min_raters > MOST_RATERS:
             return replace(self.audit(size), chance=_never, is_possible=False)
-        labels = self._pilot + sum(
-            self._audit_labels(model, size, gate=True) for model in self._strata
-        )
+        labels = self._audit_labels(size, gate_design(self.policy))
         return Cost(labels, size, 0, width, cache(partial(self._chance_on_audit, size)))
 
     def usual_gate_size(self) -> int:
@@ -222,12 +219,15 @@ class RouteCosts:
 
         return {model: strata(model) for model in inputs.models}
 
-    def _audit_labels(self, model: str, size: int, *, gate: bool) -> int:
-        audit, design = self.inputs.audits.get(model), gate_design(self.policy) if gate else None
-        if audit is None:
-            return round(labels_for(places(self._strata[model], size), design))
-        drawn = replace(audit, size=max(size, audit.size), gate=audit.gate or design)
-        return labels_to_come(self.inputs, {model: drawn})
+    def _audit_labels(self, size: int, design: GateDesign | None) -> int:
+        labels = self._pilot
+        for model, strata in self._strata.items():
+            if audit := self.inputs.audits.get(model):
+                drawn = replace(audit, size=max(size, audit.size), gate=audit.gate or design)
+                labels += labels_to_come(self.inputs, {model: drawn})
+            else:
+                labels += round(labels_for(places(strata, size), design))
+        return labels
 
     def _chance_on_audit(self, size: int) -> float:
         gate = self.gate

@@ -43,12 +43,8 @@ def route_explanation(route: Route) -> str:
 
 def _chance(chance: float) -> str:
     """A forecast is too rough for more digits, and is never certain."""
-    if chance in (0, 1):
-        return MISSING if chance == 0 else _("Very likely")
-    return (
-        _("Very likely")
-        if chance > 0.95
-        else _("Under 5%")
-        if chance < 0.05
-        else f"{round(chance * 20) * 5}%"
-    )
+    if chance == 0:
+        return MISSING
+    if chance > 0.95:
+        return _("Very likely")
+    return _("Under 5%") if chance < 0.05 else f"{round(chance * 20) * 5}%"

@@ -104,13 +104,9 @@ def routes_of(costs: RouteCosts, begun: RouteName | None = None) -> RoutePlan:
 
     routes = [
         route(RouteName.LABEL_ALL, costs.label_all()),
-        route(RouteName.SAMPLE, _sized(costs, costs.sample, DEFAULT_SIZE, budget)),
-        route(
-            RouteName.AUDIT, _sized(costs, costs.audit, costs.drawn_size or DEFAULT_SIZE, budget)
-        ),
-        route(
-            RouteName.AUDIT_GATE, _gate_sized(costs, budget, is_drawn=begun == RouteName.AUDIT_GATE)
-        ),
+        route(RouteName.SAMPLE, _sized(costs, costs.sample, DEFAULT_SIZE)),
+        route(RouteName.AUDIT, _sized(costs, costs.audit, costs.drawn_size or DEFAULT_SIZE)),
+        route(RouteName.AUDIT_GATE, _gate_sized(costs, is_drawn=begun == RouteName.AUDIT_GATE)),
     ]
     warnings = [too_little] if too_little else []
     if costs.people_disagree:
@@ -148,9 +144,8 @@ def _recommended(routes: list[Route], budget: int | None) -> Route:
     )
 
 
-def _sized(
-    costs: RouteCosts, cost_at: Callable[[int], Cost], usual: int, budget: int | None
-) -> Cost:
+def _sized(costs: RouteCosts, cost_at: Callable[[int], Cost], usual: int) -> Cost:
+    budget = costs.budget
     if budget is None:
         return cost_at(usual)
     least = min(SMALLEST_SIZE, costs.largest)
@@ -159,12 +154,12 @@ def _sized(
     return cost_at(least + max(fitting - 1, 0))
 
 
-def _gate_sized(costs: RouteCosts, budget: int | None, *, is_drawn: bool) -> Cost:
-    usual = costs.audit_gate(costs.usual_gate_size())
+def _gate_sized(costs: RouteCosts, *, is_drawn: bool) -> Cost:
+    budget, usual = costs.budget, costs.audit_gate(costs.usual_gate_size())
     if not usual.is_possible or usual.size is None or is_drawn:
         return usual
     if budget is not None:
-        largest = _sized(costs, costs.audit_gate, usual.size, budget)
+        largest = _sized(costs, costs.audit_gate, usual.size)
         # Below its usual size it is worth its second labels only if it is likely to pass.
         is_worth_it = largest.labels <= budget and largest.chance() >= LIKELY
         return largest if is_worth_it or usual.labels <= budget else usual
