@@ -104,7 +104,7 @@ class Forecaster:
         """The expected sum of the sample's losses, and of their squares."""
         inputs, sample, level = self.inputs, part.sample, part.assumed_level
         settled = sample[(inputs.raters[sample] > 0) | inputs.declined[sample]]
-        known = _powers(np.where(inputs.declined[settled], 1, self.scorer.item_loss[settled]))
+        known = _powers(self.scorer.losses_of(settled))
         alike = self._alike[NONE if level is None else level]
         if not len(alike):
             alike = np.array([0.0, 1.0]) if level is None else self.scorer.losses[[level]]

@@ -121,10 +121,3 @@ class ScoreInputs:
         row[self.labelled] = np.arange(1, rows)
         cells = row.take(self.labels.item) * levels + self.labels.level
         return row, np.bincount(cells, minlength=rows * levels).reshape(-1, levels)
-
-
-def items_by_value(values: list[str]) -> dict[str, Ints]:
-    items: dict[str, list[int]] = {}
-    for position, value in enumerate(values):
-        items.setdefault(value, []).append(position)
-    return {value: np.array(items[value], dtype=np.int64) for value in sorted(items)}

@@ -12,6 +12,7 @@ from pydantic import Field, TypeAdapter, ValidationError
 from annotate.data.audit_arrays import CHECKING_CODES, LabelRole
 from annotate.study.config import GatePolicy
 from annotate.study.rubric import fold
+from db.arrays.columns import coded
 from db.tables.base import MAX_LEVELS
 from db.tables.evidence import FAILED, SEEN, EvidenceKind
 from db.tables.judging import Outcome
@@ -22,7 +23,6 @@ from harmless.publish.estimate.inputs import (
     AuditDraw,
     ScoreInputs,
     ScoreLabels,
-    items_by_value,
 )
 from harmless.publish.evidence.audit_look import GATE, read_gate_file
 from harmless.publish.evidence.model import STANDARD_FIELDS, BadEvidenceError, Context, Evidence
@@ -134,7 +134,7 @@ def read_evidence(files: Mapping[str, bytes]) -> Evidence:
         policy=policy,
         judge=facts.judge,
         judge_is_recorded=find_kind(facts.judge_kind).is_imported,
-        models=items_by_value(items.texts("model")),
+        models=coded(items.texts("model")).split(np.arange(count)),
         group=items.numbers("group", count),
         rank=items.numbers("rank", count),
         is_test=is_test,

@@ -43,14 +43,13 @@ def evidence_files(evidence: Evidence) -> dict[str, bytes]:
         for model, audit in sorted(evidence.inputs.audits.items())
     }
     study = to_json(vars(evidence.context) | {"audits": audits}) + "\n"
-    tables = _tables(evidence, evidence.context.facts.bundle_format)
-    return {STUDY: study.encode()} | {name: b"".join(parts) for name, parts in tables}
+    return {STUDY: study.encode()} | {name: b"".join(parts) for name, parts in _tables(evidence)}
 
 
-def table_hashes(evidence: Evidence, bundle_format: int) -> dict[str, str]:
-    """As a bundle of this format would have them, without ever holding a whole table."""
+def table_hashes(evidence: Evidence) -> dict[str, str]:
+    """As its bundle would have them, without ever holding a whole table."""
     hashes = {}
-    for name, parts in _tables(evidence, bundle_format):
+    for name, parts in _tables(evidence):
         digest = hashlib.sha256()
         for part in parts:
             digest.update(part)
@@ -58,8 +57,8 @@ def table_hashes(evidence: Evidence, bundle_format: int) -> dict[str, str]:
     return hashes
 
 
-def _tables(evidence: Evidence, bundle_format: int) -> Iterator[tuple[str, Iterator[bytes]]]:
-    is_first = bundle_format == FIRST_FORMAT
+def _tables(evidence: Evidence) -> Iterator[tuple[str, Iterator[bytes]]]:
+    is_first = evidence.context.facts.bundle_format == FIRST_FORMAT
     yield ITEMS, _items(evidence, is_first)
     yield LABELS, _labels(evidence, is_first)
     yield VERDICTS, _verdicts(evidence)

@@ -42,7 +42,7 @@ from harmless.publish.evidence.write import table_hashes
 from harmless.publish.scores.agreement import SheetAgreement, sheet_agreement
 from harmless.publish.scores.caveats import caveats
 from harmless.publish.scores.methods_text import methods_paragraph
-from harmless.snapshot.snapshot import OUTCOME_CODES
+from harmless.snapshot.open_items import failures
 
 MAX_UNASKED_SLICES = 100
 DRAFT_ON_REQUEST = N_("It was published as a draft on request.")
@@ -138,7 +138,7 @@ def scores_from(evidence: Evidence) -> Scores:
         if name == context.sliced_by or 1 < len(set(values)) <= MAX_UNASKED_SLICES
     }
     agreement = sheet_agreement(evidence)
-    origin = provenance(context.facts, ranking, table_hashes(evidence, context.facts.bundle_format))
+    origin = provenance(context.facts, ranking, table_hashes(evidence))
     return Scores(
         status=scorer.status,
         reasons=reasons,
@@ -175,8 +175,6 @@ def provenance(facts: Facts, ranking: Ranking, evidence_sha256: dict[str, str]) 
     """Its counts are of the whole study, as people's agreement and the gate are."""
     scorer, plans, inputs = ranking.scorer, ranking.plans, ranking.scorer.inputs
     sample = finished_audit_items(inputs)
-    failed = inputs.verdicts.outcome[inputs.verdicts.failed]
-    failures = {name.value: int((failed == code).sum()) for name, code in OUTCOME_CODES.items()}
     return Provenance(
         **vars(facts),
         items=len(inputs),
@@ -185,7 +183,7 @@ def provenance(facts: Facts, ranking: Ranking, evidence_sha256: dict[str, str]) 
         refusal_labels=int(inputs.labels.refusal.sum()),
         annotators=int(np.count_nonzero(np.bincount(inputs.given.account))),
         human_alpha=people_alpha(inputs),
-        failed_verdicts={outcome: count for outcome, count in failures.items() if count},
+        failed_verdicts=failures(inputs.verdicts, inputs.verdicts.present),
         same_prompts=len({prompts_of(scorer, model) for model in plans}) <= 1,
         audits={model: _summary(inputs.audits[model]) for model in sorted(inputs.audits)},
         evidence_sha256=evidence_sha256,

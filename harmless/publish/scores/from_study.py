@@ -58,10 +58,7 @@ def current_scores(
     )
 
 
-def gather_evidence(
-    data: Snapshot, by: str | None = None, request: SheetRequest | None = None
-) -> Evidence:
-    request = request or SheetRequest()
+def gather_evidence(data: Snapshot, by: str | None, request: SheetRequest) -> Evidence:
     require_models(request.models, data.items.by_model)
     if data.judge:
         require_whole_scale(data.study, data.judge)
