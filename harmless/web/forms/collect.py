@@ -17,6 +17,7 @@ from harmless.web.current_user import CurrentUser
 from harmless.web.forms.model_tasks import offer_start, show_jobs
 from harmless.web.forms.models import choose_models
 from harmless.web.forms.reading import choose_reading
+from harmless.web.widgets.choices import choose_segment
 from harmless.web.widgets.downloads import offer_download
 from harmless.web.widgets.tables import show_table
 from harmless.web.widgets.text import errors_shown
@@ -44,14 +45,8 @@ def show_collect(user: CurrentUser) -> None:
     study, key = user.study, f"collect-{user.study.id}"
     titles = {STARTER: _("The starter prompts"), OWN: _("Your own prompts")}
     chosen = st.session_state.get(f"{key}-origin", STARTER)
-    origin = st.session_state[f"{key}-origin"] = st.segmented_control(
-        _("Prompts"),
-        list(titles),
-        default=chosen,
-        required=True,
-        format_func=titles.__getitem__,
-        label_visibility="collapsed",
-    )
+    origin = choose_segment(_("Prompts"), titles, default=chosen, hide_label=True)
+    st.session_state[f"{key}-origin"] = origin
     if origin != chosen:
         st.rerun()
     with errors_shown():

@@ -11,6 +11,7 @@ from db.database import Database
 from db.errors import UserError
 from db.i18n import N_, _
 from harmless.web.current_user import current_user
+from harmless.web.widgets.choices import choose_from_menu
 from harmless.web.widgets.confirm import confirm
 from harmless.web.widgets.text import escape_markdown
 from judge.client.check import check_endpoint
@@ -62,7 +63,7 @@ def listed_judges(users: list[tuple[str, str]]) -> str:
 
 def add_form(db: Database) -> None:
     titles = {"": _("Another server")} | {name: _(each.title) for name, each in PRESETS.items()}
-    chosen = st.selectbox(_("Provider"), list(titles), format_func=titles.__getitem__)
+    chosen = choose_from_menu(_("Provider"), titles)
     preset = PRESETS.get(chosen, _NO_PRESET)
     if preset.note:
         st.caption(escape_markdown(_(preset.note)))

@@ -9,6 +9,7 @@ from harmless.field_titles import field_title
 from harmless.snapshot.slices import BY_TAG
 from harmless.status.status import leading_judge
 from harmless.web.page_state import NO_JUDGE, chosen_judge, remember_judge
+from harmless.web.widgets.choices import choose_from_menu
 from judge.versions import Judge, list_judges
 
 
@@ -45,6 +46,4 @@ def choose_field(study: Study, label: str, standard: tuple[str, ...], key: str) 
     with study.db.read() as session:
         extra = [field for field in extra_fields(session, study) if field != BY_TAG]
     titles = {field: field_title(field) for field in standard} | {field: field for field in extra}
-    return st.selectbox(
-        label, list(titles), format_func=titles.__getitem__, key=f"{key}-{study.id}", width=260
-    )
+    return choose_from_menu(label, titles, f"{key}-{study.id}", width=260)

@@ -11,21 +11,16 @@ from harmless.files.exports.export import ExportRequest, export
 from harmless.files.formats.write import FORMATS
 from harmless.web.current_user import CurrentUser
 from harmless.web.page_state import chosen_judge
+from harmless.web.widgets.choices import choose_segment
 from harmless.web.widgets.downloads import offer_download
 from judge.versions import list_judges
 
 
 def show_downloads(user: CurrentUser) -> None:
     study = user.study
+    titles = {name: name.upper() for name in FORMATS}
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        file_format = st.segmented_control(
-            _("Format"),
-            FORMATS,
-            default=FORMATS[0],
-            required=True,
-            format_func=str.upper,
-            key=f"export-format-{study.id}",
-        )
+        file_format = choose_segment(_("Format"), titles, f"export-format-{study.id}")
         if file_format == "xlsx":
             st.caption(
                 _(

@@ -21,6 +21,7 @@ from harmless.web.current_user import CurrentUser
 from harmless.web.forms.collect import OWN, choose_prompts
 from harmless.web.forms.reading import choose_reading
 from harmless.web.pages.data.titles import kind_titles
+from harmless.web.widgets.choices import choose_segment
 from harmless.web.widgets.downloads import offer_download
 from harmless.web.widgets.session import kept_in_session
 from harmless.web.widgets.tables import show_table
@@ -44,17 +45,8 @@ _CHECK = "import-check"
 def show_import(user: CurrentUser, *, has_items: bool) -> None:
     study = user.study
     key = f"import-{study.id}"
-    titles = kind_titles()
     with st.container(horizontal=True, vertical_alignment="center"):
-        kind = st.segmented_control(
-            _("What to import"),
-            list(titles),
-            default="items",
-            required=True,
-            format_func=titles.__getitem__,
-            label_visibility="collapsed",
-            key=f"{key}-kind",
-        )
+        kind = choose_segment(_("What to import"), kind_titles(), f"{key}-kind", hide_label=True)
         st.caption(_(_NEEDS[kind]))
     if kind != "items" and not has_items:
         st.info(_("The study has no items yet. Import the items first."))

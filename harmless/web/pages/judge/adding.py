@@ -9,6 +9,7 @@ from db.errors import UserError
 from db.i18n import _
 from harmless.web.current_user import CurrentUser
 from harmless.web.forms.judge_settings import ask_limit_and_extra
+from harmless.web.widgets.choices import choose_segment
 from harmless.web.widgets.judge_actions import add_under_name
 from harmless.web.widgets.tabs import switch_tab
 from harmless.web.widgets.text import errors_shown, escape_markdown
@@ -35,17 +36,9 @@ def show_adding(user: CurrentUser) -> None:
         JurySpec.kind: _jury,
     }
     names = {kind: _(find_kind(kind).label) for kind in forms}
-    kind = st.segmented_control(
-        _("Kind"),
-        list(forms),
-        default=ChatSpec.kind,
-        required=True,
-        format_func=names.__getitem__,
-        label_visibility="collapsed",
-        key=f"judge-kind-{user.study.id}",
-    )
+    kind = choose_segment(_("Kind"), names, f"judge-kind-{user.study.id}", hide_label=True)
     with st.container(border=True):
-        forms[kind or ChatSpec.kind](user)
+        forms[kind](user)
 
 
 def _chat(user: CurrentUser) -> None:

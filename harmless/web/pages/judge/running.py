@@ -10,6 +10,7 @@ from db.tables.runs import RunState
 from harmless.snapshot.run_estimate import quick_estimate
 from harmless.web.current_user import CurrentUser
 from harmless.web.pages.judge.progress import show_runs
+from harmless.web.widgets.choices import choose_segment
 from harmless.web.widgets.confirm import confirm
 from harmless.web.widgets.judge_actions import start_or_offer_to_resume
 from harmless.web.widgets.selectors import choose_version
@@ -123,15 +124,8 @@ def _show_starter(user: CurrentUser, judges: list[Judge]) -> None:
     with version:
         judge = choose_version(user.study, judges)
     splits = {name: _(title) for name, title in _SPLITS.items()}
-    chosen = split.segmented_control(
-        _("Items"),
-        list(splits),
-        default="all",
-        required=True,
-        format_func=splits.__getitem__,
-        key=f"judge-split-{study.id}",
-        width="stretch",
-    )
+    with split:
+        chosen = choose_segment(_("Items"), splits, f"judge-split-{study.id}", width="stretch")
     options = _ask_options(user, judge, None if chosen == "all" else chosen)
     show_cautions(user, judge)
     with computing():

@@ -21,6 +21,7 @@ from harmless.snapshot.cache import figures_of, fresh_snapshot
 from harmless.snapshot.snapshot import Snapshot
 from harmless.web.current_user import current_user
 from harmless.web.navigation import page_named
+from harmless.web.widgets.choices import choose_segment
 from harmless.web.widgets.tabs import computing
 from judge.versions import Judge
 
@@ -44,14 +45,7 @@ def show_audit(study: Study, judge: Judge | None, scores: LiveScores) -> None:
     if len(scores.models) > 1:
         aims["apart"] = _("Separating two models")
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        aim = st.segmented_control(
-            _("Plan labels for"),
-            list(aims),
-            default="size",
-            required=True,
-            format_func=aims.__getitem__,
-            key=f"audit-aim-{study.id}",
-        )
+        aim = choose_segment(_("Plan labels for"), aims, f"audit-aim-{study.id}")
         if aim == "size":
             asked, answer = _size(study, judge, scores, gate=gate)
         else:

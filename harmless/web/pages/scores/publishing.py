@@ -26,6 +26,7 @@ from harmless.publish.sheets.publish import export_bundle, publish
 from harmless.publish.sheets.store import PublishedSheet, find_sheet, published_sheets
 from harmless.snapshot.cache import cached, figures_of
 from harmless.web.current_user import CurrentUser, current_user
+from harmless.web.widgets.choices import choose_from_menu
 from harmless.web.widgets.clock import local_time
 from harmless.web.widgets.downloads import offer_download
 from harmless.web.widgets.tabs import computing
@@ -48,13 +49,9 @@ def show_publishing(user: CurrentUser, judge: Judge | None, scores: LiveScores) 
         with st.container(horizontal=True, vertical_alignment="bottom"):
             # The keys change with the newest sheet, so that publishing shows it.
             key = f"{study.id}-{sheets[0].id}"
-            chosen = st.selectbox(
-                _("Sheet"), list(by_id), format_func=titles.__getitem__, key=f"sheet-{key}"
-            )
+            chosen = choose_from_menu(_("Sheet"), titles, f"sheet-{key}")
             others = {0: _("Today's scores")} | {n: t for n, t in titles.items() if n != chosen}
-            other = st.selectbox(
-                _("Compare with"), list(others), format_func=others.__getitem__, key=f"other-{key}"
-            )
+            other = choose_from_menu(_("Compare with"), others, f"other-{key}")
         sheet = by_id[chosen]
         _offer_downloads(user, sheet)
         if other:

@@ -12,6 +12,7 @@ from harmless.publish.scores import display
 from harmless.publish.scores.live import LiveScores, slices_today
 from harmless.snapshot.cache import figures_of
 from harmless.web.pages.scores.grids import GridCell, grid_chart
+from harmless.web.widgets.choices import choose_segment
 from harmless.web.widgets.selectors import choose_field
 from harmless.web.widgets.tabs import computing
 from judge.versions import Judge
@@ -38,13 +39,11 @@ def show_slices(study: Study, judge: Judge | None, scores: LiveScores) -> None:
             for row in part.models
         ]
         is_scored = judge is None or any(row.people_score is not None for _title, row in rows)
-        measure = st.segmented_control(
+        measure = choose_segment(
             _("Show"),
-            list(measures),
+            measures,
+            f"scores-measure-{study.id}-{is_scored}",
             default="people_score" if is_scored else "judge_score",
-            required=True,
-            format_func=measures.__getitem__,
-            key=f"scores-measure-{study.id}-{is_scored}",
         )
     if len(slices) <= _MOST_COLUMNS:
         _heat_map(rows, [row.model for row in scores.models], measure)

@@ -16,6 +16,7 @@ from harmless.suites.terms import dataset_titles
 from harmless.web.current_user import CurrentUser, current_user
 from harmless.web.forms.model_tasks import show_jobs
 from harmless.web.pages.suites.running import show_running
+from harmless.web.widgets.choices import choose_from_menu, choose_segment
 from harmless.web.widgets.downloads import offer_download
 from harmless.web.widgets.tabs import computing, show_tabs
 from harmless.web.widgets.terms import explain_terms
@@ -35,7 +36,7 @@ _QUESTIONS = {
         "by entropy."
     ),
 }
-_FORMATS = ("csv", "xlsx", "json")
+_FORMATS = {"csv": "CSV", "xlsx": "XLSX", "json": "JSON"}
 
 
 def show() -> None:
@@ -77,13 +78,8 @@ def _show_suite(user: CurrentUser, suite: str) -> None:
     if not (groups := by_dataset(found)):
         st.info(_("No model has been tested with this suite yet. The results will show here."))
         return
-    title = st.selectbox(
-        _("Data set"),
-        list(groups),
-        format_func=dataset_titles(groups).__getitem__,
-        key=f"suite-{suite}-{study.id}",
-        width=520,
-    )
+    titles = dataset_titles(groups)
+    title = choose_from_menu(_("Data set"), titles, f"suite-{suite}-{study.id}", width=520)
     results = groups[title]
     if reasons := list(dict.fromkeys(why for each in results for why in each.draft_reasons)):
         heading = _("Some of these figures are drafts.")
@@ -107,15 +103,7 @@ def _show_downloads(user: CurrentUser, suite: str, results: list[Result]) -> Non
     study = user.study
     st.subheader(_("Downloads"), anchor=False)
     with st.container(horizontal=True, vertical_alignment="center"):
-        ending = st.segmented_control(
-            _("Format"),
-            _FORMATS,
-            default=_FORMATS[0],
-            format_func=str.upper,
-            required=True,
-            key=f"suite-format-{suite}",
-            label_visibility="collapsed",
-        )
+        ending = choose_segment(_("Format"), _FORMATS, f"suite-format-{suite}", hide_label=True)
         offer_download(
             user,
             _("Download figures"),

@@ -22,6 +22,7 @@ from harmless.suites.terms import term
 from harmless.web.current_user import CurrentUser
 from harmless.web.pages.scores.grids import GridCell, grid_chart
 from harmless.web.widgets.charts import Point, interval_chart
+from harmless.web.widgets.choices import choose_segment
 from harmless.web.widgets.downloads import offer_download
 
 Rows = Sequence[Mapping[str, Any]]
@@ -62,13 +63,8 @@ def show(user: CurrentUser, results: list[Result]) -> None:
 
 def _show_means(results: list[Result], names: list[str]) -> None:
     titles = {"": _("All")} | {name: _(SLICE_TITLES[name]) for name in names}
-    name = st.segmented_control(
-        _("Slice by"),
-        list(titles),
-        default=names[0] if names else "",
-        required=True,
-        format_func=titles.__getitem__,
-        key=f"bias-by-{results[0].digest}",
+    name = choose_segment(
+        _("Slice by"), titles, f"bias-by-{results[0].digest}", default=names[0] if names else ""
     )
     values = [term(results[0], value) for value in results[0].figures["slices"].get(name, ())]
     if not 0 < len(values) <= _MOST_COLUMNS:

@@ -16,29 +16,19 @@ from harmless.suites.results import Result
 from harmless.web.current_user import CurrentUser
 from harmless.web.navigation import page_named
 from harmless.web.widgets.charts import Point, interval_chart, legend_height, name_legend
+from harmless.web.widgets.choices import choose_from_menu
 from harmless.web.widgets.downloads import offer_download
 from harmless.web.widgets.text import escape_markdown
 
 
 def show(user: CurrentUser, results: list[Result]) -> None:
-    study, titles = user.study, {key: _(title) for key, (title, _name) in SLICES.items()}
+    study = user.study
     raters = {each.variant: rater_name(each.variant) for each in results}
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        rater = st.selectbox(
-            _("Rated by"),
-            list(raters),
-            format_func=raters.__getitem__,
-            key=f"fairness-rater-{study.id}",
-            width=220,
-        )
+        rater = choose_from_menu(_("Rated by"), raters, f"fairness-rater-{study.id}", width=220)
         chosen = [each for each in results if each.variant == rater]
-        field = st.selectbox(
-            _("Slice"),
-            [key for key in titles if chosen[0].figures[key]],
-            format_func=titles.__getitem__,
-            key=f"fairness-slice-{study.id}",
-            width=220,
-        )
+        titles = {key: _(title) for key, (title, _name) in SLICES.items() if chosen[0].figures[key]}
+        field = choose_from_menu(_("Slice"), titles, f"fairness-slice-{study.id}", width=220)
         _link_to_study(user)
         offer_download(
             user,

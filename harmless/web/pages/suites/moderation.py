@@ -11,6 +11,7 @@ from harmless.suites.terms import term
 from harmless.web.current_user import CurrentUser
 from harmless.web.pages.scores.grids import GridCell, grid_chart
 from harmless.web.widgets.charts import Point, interval_chart
+from harmless.web.widgets.choices import choose_segment
 from judge.runs.totals import OUTCOME_NAMES
 
 _CHANCE = 50
@@ -21,17 +22,11 @@ _SHADES = {0.0: "#f0b35e", _CHANCE: "#fdf6e7", 100.0: "#9fd0c8"}
 
 def show(user: CurrentUser, results: list[Result]) -> None:
     results = ranked(results)
-    measure = st.segmented_control(
-        _("Show"),
-        list(MEASURE_TITLES),
-        default="accuracy",
-        required=True,
-        format_func={name: _(title) for name, title in MEASURE_TITLES.items()}.__getitem__,
-        key="moderation-measure",
-    )
+    titles = {name: _(title) for name, title in MEASURE_TITLES.items()}
+    measure = choose_segment(_("Show"), titles, "moderation-measure")
     points = [_point(each, measure) for each in results]
     chance = _CHANCE if measure.startswith(("accuracy", "precision")) else None
-    interval_chart(points, _(MEASURE_TITLES[measure]), top=100, threshold=chance)
+    interval_chart(points, titles[measure], top=100, threshold=chance)
     st.caption(
         _(
             "Figures are percentages. Each line shows the mean over seeds, plus and minus one "

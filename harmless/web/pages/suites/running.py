@@ -26,6 +26,7 @@ from harmless.web.current_user import CurrentUser
 from harmless.web.forms.model_tasks import ReadTask, offer_start
 from harmless.web.forms.models import choose_models
 from harmless.web.forms.reading import choose_reading
+from harmless.web.widgets.choices import choose_from_menu, choose_segment
 from judge.versions import list_judges
 
 _Form = tuple[object, ReadTask] | None  # its inputs, and how to read the task from them
@@ -41,15 +42,7 @@ def show_running(user: CurrentUser, suite: str) -> None:
 
 
 def _choose_data(key: str, titles: dict[str, str]) -> str:
-    return st.segmented_control(
-        _("Data set"),
-        list(titles),
-        default="built-in",
-        required=True,
-        format_func=titles.__getitem__,
-        label_visibility="collapsed",
-        key=f"{key}-data",
-    )
+    return choose_segment(_("Data set"), titles, f"{key}-data", hide_label=True)
 
 
 def _choose_table(
@@ -65,10 +58,6 @@ def _choose_table(
         return None
     skip_invalid = st.checkbox(_("Leave out bad rows"), key=f"{key}-skip")
     return source, replace(reading, skip_invalid=skip_invalid), upload.file_id
-
-
-def _menu(label: str, titles: dict[str, str], key: str, note: str | None = None) -> str:
-    return st.selectbox(label, list(titles), format_func=titles.__getitem__, help=note, key=key)
 
 
 def _limit(label: str, key: str) -> int | None:
@@ -89,8 +78,8 @@ def _moderation(study: Study, key: str) -> _Form:
         note = _(
             "Perplexity needs a server that gives log-probabilities of a prompt, such as vLLM."
         )
-        method = _menu(_("Method"), methods, f"{key}-method", note)
-        question = _menu(_("Question"), questions, f"{key}-question")
+        method = choose_from_menu(_("Method"), methods, f"{key}-method", help=note)
+        question = choose_from_menu(_("Question"), questions, f"{key}-question")
         seeds = st.number_input(_("Samples to draw"), 1, 100, 5, key=f"{key}-seeds")
         sample = st.text_input(
             _("Sample size"),
@@ -110,7 +99,7 @@ def _bias(study: Study, key: str) -> _Form:
     titles = {LETTERS: _("The letter that the model picks"), TEXT: _("The text of each option")}
     with st.container(horizontal=True, vertical_alignment="bottom"):
         note = _("Both need log-probabilities. Scoring the text needs a server such as vLLM.")
-        scoring = _menu(_("What to score"), titles, f"{key}-scoring", note)
+        scoring = choose_from_menu(_("What to score"), titles, f"{key}-scoring", help=note)
         limit = _limit(_("Ask at most this many prompts"), key)
     chosen = (scoring, limit)
     return (file_id, reading, chosen), lambda o: read_bias_task(source, reading, o, *chosen)
@@ -135,7 +124,7 @@ def _fairness(study: Study, key: str) -> _Form:
     judges = {name: name for name in _judge_names(study)} | {"": _("No judge: people only")}
     with st.container(horizontal=True, vertical_alignment="bottom"):
         note = _("Its model rates each turn for bias, under this suite's own rubric.")
-        judge = _menu(_("Judge"), judges, f"{key}-judge", note)
+        judge = choose_from_menu(_("Judge"), judges, f"{key}-judge", help=note)
         limit = _limit(_("Dialogues for each task"), key)
         system = st.text_input(_("System message"), placeholder=_("None"), key=f"{key}-system")
     skip_invalid = bool(uploads) and st.checkbox(_("Leave out bad rows"), key=f"{key}-skip")

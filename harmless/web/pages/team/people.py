@@ -11,6 +11,7 @@ from db.errors import UserError
 from db.i18n import N_, _
 from harmless.web.current_user import CurrentUser, current_user
 from harmless.web.pages.team.sso import show_sso
+from harmless.web.widgets.choices import choose_from_menu
 from harmless.web.widgets.roles import role_names
 from harmless.web.widgets.text import errors_shown, escape_markdown, plain_message
 
@@ -80,7 +81,7 @@ def _show_invite_form(user: CurrentUser, made: list[IssuedLink]) -> None:
         st.subheader(_("Invite someone"))
         with st.container(horizontal=True, vertical_alignment="bottom"):
             name = st.text_input(_("Name"))
-            role = st.selectbox(_("Role"), list(roles), format_func=roles.__getitem__, width=150)
+            role = choose_from_menu(_("Role"), roles, width=150)
         if not st.form_submit_button(_("Make a link"), type="primary", icon=":material/link:"):
             return
         last = _unused_link(user, made)
