@@ -6,6 +6,7 @@ from annotate.data.items import extra_fields
 from annotate.study.studies import Study
 from db.i18n import _
 from harmless.field_titles import field_title
+from harmless.snapshot.cache import cached
 from harmless.snapshot.slices import BY_TAG
 from harmless.status.status import leading_judge
 from harmless.web.page_state import NO_JUDGE, chosen_judge, remember_judge
@@ -42,8 +43,15 @@ def _judge_menu(study: Study, label: str, names: dict[str, str], default: str) -
     )
 
 
-def choose_field(study: Study, label: str, standard: tuple[str, ...], key: str) -> str:
-    with study.db.read() as session:
-        extra = [field for field in extra_fields(session, study) if field != BY_TAG]
-    titles = {field: field_title(field) for field in standard} | {field: field for field in extra}
-    return choose_from_menu(label, titles, f"{key}-{study.id}", width=260)
+def choose_slicing(study: Study, standard: tuple[str, ...], key: str) -> str:
+    """One of the `standard` fields, or an extra column of the study's items."""
+
+    def read_extras() -> list[str]:
+        with study.db.read() as session:
+            return extra_fields(session, study)
+
+    extra = [field for field in cached(study, "extra fields", read_extras) if field != BY_TAG]
+    titles = {
+        field: field_title(field) if field in standard else field for field in (*standard, *extra)
+    }
+    return choose_from_menu(_("Slice by"), titles, f"{key}-{study.id}", width=260)

@@ -4,15 +4,14 @@ from functools import partial
 
 import streamlit as st
 
-from annotate.data.items import extra_fields
 from db.i18n import _
 from harmless.calibrate.agreement.by_slice import SliceFigures, slice_figures
 from harmless.calibrate.agreement.examples import mistaken
 from harmless.calibrate.agreement.report import RESAMPLES, AgreementReport
 from harmless.calibrate.agreement.weak_spots import WeakSpot, weak_spots
-from harmless.field_titles import field_title, slice_title
+from harmless.field_titles import slice_title
 from harmless.number_format import with_interval
-from harmless.snapshot.cache import cached, figures_of
+from harmless.snapshot.cache import figures_of
 from harmless.snapshot.slices import STANDARD_FIELDS, slices_of
 from harmless.snapshot.snapshot import Snapshot
 from harmless.stats.arrays import Bools
@@ -21,8 +20,9 @@ from harmless.web.pages.agreement.details import point
 from harmless.web.widgets.charts import Point, interval_chart
 from harmless.web.widgets.item_dialog import open_cases
 from harmless.web.widgets.item_view import tag_titles
+from harmless.web.widgets.selectors import choose_slicing
 from harmless.web.widgets.tabs import computing
-from harmless.web.widgets.text import errors_shown, escape_markdown
+from harmless.web.widgets.text import escape_markdown
 from judge.versions import Judge
 
 _MOST_CHARTED = 40
@@ -30,46 +30,29 @@ _MOST_CHARTED = 40
 
 def show_slices(user: CurrentUser, judge: Judge | None, report: AgreementReport) -> None:
     study, spots = user.study, report.weak_spots
-    field = _choose_field(user)
-    with errors_shown():
-        with computing():
-            slices = figures_of(study, judge, ("slices", field), partial(slice_figures, by=field))
-            if judge and field not in STANDARD_FIELDS:
-                find = partial(weak_spots, also_by=field, resamples=RESAMPLES)
-                spots = figures_of(study, judge, ("weak spots", field), find)
-        if judge:
-            _show_spots(judge, spots)
-        flagged = {spot.value for spot in spots if spot.field == field}
-        named = [
-            ("⚠ " * (value in flagged) + _name(user, field, value), part)
-            for value, part in slices.items()
-        ]
-        if len(named) <= _MOST_CHARTED:
-            points = [each for name, part in named for each in _points(name, part)]
-            interval_chart(points, _("Alpha"), top=1, threshold=study.gate.judge_alpha)
-        st.dataframe([_row(name, part) for name, part in named], hide_index=True)
-        st.caption(
-            _(
-                "Alpha is low wherever most items have the same level, even for a good judge. So a "
-                "slice is flagged only if it has more mistakes than its labels would predict, "
-                "after correcting for the number of slices."
-            )
+    field = choose_slicing(study, STANDARD_FIELDS, "agreement-by")
+    with computing():
+        slices = figures_of(study, judge, ("slices", field), partial(slice_figures, by=field))
+        if judge and field not in STANDARD_FIELDS:
+            find = partial(weak_spots, also_by=field, resamples=RESAMPLES)
+            spots = figures_of(study, judge, ("weak spots", field), find)
+    if judge:
+        _show_spots(judge, spots)
+    flagged = {spot.value for spot in spots if spot.field == field}
+    named = [
+        ("⚠ " * (value in flagged) + _name(user, field, value), part)
+        for value, part in slices.items()
+    ]
+    if len(named) <= _MOST_CHARTED:
+        points = [each for name, part in named for each in _points(name, part)]
+        interval_chart(points, _("Alpha"), top=1, threshold=study.gate.judge_alpha)
+    st.dataframe([_row(name, part) for name, part in named], hide_index=True)
+    st.caption(
+        _(
+            "Alpha is low wherever most items have the same level, even for a good judge. So a "
+            "slice is flagged only if it has more mistakes than its labels would predict, "
+            "after correcting for the number of slices."
         )
-
-
-def _choose_field(user: CurrentUser) -> str:
-    def read_extras() -> list[str]:
-        with user.study.db.read() as session:
-            return extra_fields(session, user.study)
-
-    fields = [*STANDARD_FIELDS, *cached(user.study, "extra fields", read_extras)]
-    titles = {field: field_title(field) for field in fields}
-    return st.selectbox(
-        _("Slice by"),
-        list(titles),
-        format_func=titles.__getitem__,
-        key=f"agreement-by-{user.study.id}",
-        width=260,
     )
 
 

@@ -13,7 +13,7 @@ from harmless.publish.scores.live import LiveScores, slices_today
 from harmless.snapshot.cache import figures_of
 from harmless.web.pages.scores.grids import GridCell, grid_chart
 from harmless.web.widgets.choices import choose_segment
-from harmless.web.widgets.selectors import choose_field
+from harmless.web.widgets.selectors import choose_slicing
 from harmless.web.widgets.tabs import computing
 from judge.versions import Judge
 
@@ -29,7 +29,7 @@ def show_slices(study: Study, judge: Judge | None, scores: LiveScores) -> None:
         "judge_score": _("Judge alone"),
     }
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        field = choose_field(study, _("Slice by"), ("category", "language"), "scores-by")
+        field = choose_slicing(study, ("category", "language"), "scores-by")
         with computing():
             compute = partial(slices_today, by=field, whole=scores)
             slices = figures_of(study, judge, ("scores", field), compute)
