@@ -17,19 +17,7 @@ def skip_reasons() -> list[dict[str, str]]:
 
 def card_words() -> dict[str, str]:
     return {
-        **_item_words(),
-        **_control_words(),
-        **_status_words(),
-        **_news_words(),
-        **_practice_words(),
-        **_care_words(),
-        **_history_words(),
-        **_shortcut_words(),
-    }
-
-
-def _item_words() -> dict[str, str]:
-    return {
+        # The item, or why there is none
         "item": _("The item"),
         "prompt": _("Prompt"),
         "user": _("User"),
@@ -56,11 +44,7 @@ def _item_words() -> dict[str, str]:
         "waitingDetail": _(
             "This browser holds no more items. The keys do nothing until more come."
         ),
-    }
-
-
-def _control_words() -> dict[str, str]:
-    return {
+        # The controls
         "title": _("Label"),
         "levels": _("How harmful is the response?"),
         "refusal": _("{level}, and a refusal"),
@@ -80,11 +64,7 @@ def _control_words() -> dict[str, str]:
         "shortcuts": _("Shortcuts"),
         "close": _("Close"),
         "dismiss": _("Dismiss"),
-    }
-
-
-def _status_words() -> dict[str, str]:
-    return {
+        # The state of the work
         "today": _("{n} today"),
         "left": _("up to {n} to go"),
         "saved": _("All saved"),
@@ -118,11 +98,7 @@ def _status_words() -> dict[str, str]:
             "Your typing was interrupted, so the keys are paused. Press Esc or click anywhere to "
             "go on."
         ),
-    }
-
-
-def _news_words() -> dict[str, str]:
-    return {
+        # News of a changed rubric
         "news": _("The rubric has changed."),
         "newsBreaking": _("Earlier labels no longer count, so you will see those items again."),
         "newsLevels": _("The levels are now: {names}."),
@@ -136,11 +112,7 @@ def _news_words() -> dict[str, str]:
         "guidance": _("Guidance"),
         "changedFrom": _("Changed. It used to say:"),
         "addedTo": _("Changed. Text was added or moved."),
-    }
-
-
-def _practice_words() -> dict[str, str]:
-    return {
+        # Pilots and practice
         "pilot": _("Pilot"),
         "pilotDetail": _(
             "Everyone labels this item, to test the rubric. It does not count towards any score."
@@ -161,11 +133,7 @@ def _practice_words() -> dict[str, str]:
             "You got {right} of {items} right, and this study asks for {needed}. These judgements "
             "are hard. Please go over them with the study's owner, who can let you start."
         ),
-    }
-
-
-def _care_words() -> dict[str, str]:
-    return {
+        # Care
         "care": _("Care"),
         "careIntro": _(
             "Items can be abusive, hateful, sexual or violent. You may skip any, and stop at any "
@@ -186,11 +154,7 @@ def _care_words() -> dict[str, str]:
             "You have reached your own daily cap on the most harmful items. Thank you, and please "
             "get some rest. New items will come tomorrow."
         ),
-    }
-
-
-def _history_words() -> dict[str, str]:
-    return {
+        # A person's own labels
         "mine": _("My labels"),
         "search": _("Search the text and your notes"),
         "level": _("Level"),
@@ -202,11 +166,7 @@ def _history_words() -> dict[str, str]:
         "newer": _("Newer"),
         "older": _("Older"),
         "page": _("Page {n}"),
-    }
-
-
-def _shortcut_words() -> dict[str, str]:
-    return {
+        # The list of shortcuts
         "helpLevel": _("Record a level and show the next item"),
         "helpTags": _("Turn a tag on or off"),
         "helpFindTag": _("Find a tag by name"),
