@@ -1,7 +1,6 @@
 """Asking models for responses, to the starter prompts or to an uploaded file of prompts."""
 
 from dataclasses import replace
-from io import BytesIO
 
 import streamlit as st
 
@@ -18,7 +17,7 @@ from harmless.web.forms.model_tasks import offer_start, show_jobs
 from harmless.web.forms.models import choose_models
 from harmless.web.forms.reading import choose_reading
 from harmless.web.widgets.choices import choose_segment
-from harmless.web.widgets.downloads import offer_download
+from harmless.web.widgets.downloads import offer_download, written_by
 from harmless.web.widgets.tables import show_table
 from harmless.web.widgets.text import errors_shown
 
@@ -99,13 +98,9 @@ def _starter(user: CurrentUser) -> _Prompts:
                 if row["prompt"]
             ]
         )
-        offer_download(user, _("Download the prompts"), f"{set_name()}.xlsx", _starter_workbook)
+        build = written_by(lambda stream: write_starter(stream, "xlsx"))
+        offer_download(user, _("Download the prompts"), f"{set_name()}.xlsx", build)
     return [starter_source()], ImportOptions(), STARTER
-
-
-def _starter_workbook() -> bytes:
-    write_starter(stream := BytesIO(), "xlsx")
-    return stream.getvalue()
 
 
 def _uploaded(study: Study, key: str) -> _Prompts | None:

@@ -8,7 +8,8 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Literal
+from io import BytesIO
+from typing import BinaryIO, Literal
 from weakref import WeakValueDictionary
 
 import streamlit as st
@@ -57,6 +58,17 @@ def offer_download(
     download = Download(token, user.study.name, action, file_name, build, time.monotonic())
     offered[button] = DOWNLOADS[token] = download
     st.button(label, key=f"download-{token}", icon=":material/download:", type=type, help=help)
+
+
+def written_by(write: Callable[[BinaryIO], object]) -> Callable[[], bytes]:
+    """A download's `build`, from a function that writes the file to a stream."""
+
+    def build() -> bytes:
+        stream = BytesIO()
+        write(stream)
+        return stream.getvalue()
+
+    return build
 
 
 def enable_downloads() -> None:

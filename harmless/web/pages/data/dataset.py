@@ -1,7 +1,5 @@
 """Downloading the study as a data set, or as fine-tuning data for a judge."""
 
-from io import BytesIO
-
 import streamlit as st
 
 from annotate.study.permissions import Action
@@ -12,7 +10,7 @@ from harmless.publish.dataset.export import dataset_zip
 from harmless.publish.dataset.fine_tuning import write_fine_tuning
 from harmless.publish.dataset.rows import DatasetRequest
 from harmless.web.current_user import CurrentUser
-from harmless.web.widgets.downloads import offer_download
+from harmless.web.widgets.downloads import offer_download, written_by
 from judge.versions import Judge, list_judges
 
 
@@ -64,9 +62,5 @@ def _show_fine_tuning(user: CurrentUser, judges: list[Judge]) -> None:
     st.subheader(_("Fine-tuning data"))
     st.caption(_("A judge's requests for the labelled tune items, each with people's consensus."))
     judge = _choose(_("Judge"), judges, _("The default prompt"), f"fine-tuning-{study.id}")
-
-    def build() -> bytes:
-        write_fine_tuning(open_study(study.db, study.name), judge, stream := BytesIO())
-        return stream.getvalue()
-
+    build = written_by(lambda out: write_fine_tuning(open_study(study.db, study.name), judge, out))
     offer_download(user, _("Download the examples"), "harmless-fine-tuning.jsonl", build)

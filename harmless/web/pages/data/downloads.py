@@ -1,7 +1,5 @@
 """Exports, each built when its button is pressed."""
 
-from io import BytesIO
-
 import streamlit as st
 
 from annotate.study.permissions import Action
@@ -12,7 +10,7 @@ from harmless.files.formats.write import FORMATS
 from harmless.web.current_user import CurrentUser
 from harmless.web.page_state import chosen_judge
 from harmless.web.widgets.choices import choose_segment
-from harmless.web.widgets.downloads import offer_download
+from harmless.web.widgets.downloads import offer_download, written_by
 from judge.versions import list_judges
 
 
@@ -72,10 +70,7 @@ def _show_verdicts(user: CurrentUser, file_format: str) -> None:
 
 
 def _offer(user: CurrentUser, request: ExportRequest, file_format: str, label: str) -> None:
-    def build() -> bytes:
-        stream = BytesIO()
-        export(open_study(user.study.db, user.study.name), request, file_format, stream)
-        return stream.getvalue()
-
+    db, study_name = user.study.db, user.study.name
+    build = written_by(lambda out: export(open_study(db, study_name), request, file_format, out))
     name = f"harmless-{request.kind}.{file_format}"
     offer_download(user, label, name, build, is_sealed=request.test_verdicts)

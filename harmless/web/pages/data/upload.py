@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import partial
-from io import BytesIO
 
 import streamlit as st
 
@@ -22,7 +21,7 @@ from harmless.web.forms.collect import OWN, choose_prompts
 from harmless.web.forms.reading import choose_reading
 from harmless.web.pages.data.titles import kind_titles
 from harmless.web.widgets.choices import choose_segment
-from harmless.web.widgets.downloads import offer_download
+from harmless.web.widgets.downloads import offer_download, written_by
 from harmless.web.widgets.session import kept_in_session
 from harmless.web.widgets.tables import show_table
 from harmless.web.widgets.tabs import switch_tab
@@ -260,12 +259,9 @@ def _offer_bad_rows(
     problems: list[RowProblem],
 ) -> None:
     file_format = "jsonl" if sources[0].ending.startswith(".json") else "csv"
-
-    def build() -> bytes:
-        stream = BytesIO()
-        write_bad_rows(KINDS[kind], sources, options, problems, file_format, stream)
-        return stream.getvalue()
-
+    build = written_by(
+        partial(write_bad_rows, KINDS[kind], sources, options, problems, file_format)
+    )
     offer_download(user, _("Download the bad rows"), f"bad-rows.{file_format}", build)
 
 

@@ -2,8 +2,7 @@
 
 from collections.abc import Mapping
 from functools import partial
-from io import BytesIO
-from typing import TypeVar
+from typing import BinaryIO, TypeVar
 
 import streamlit as st
 
@@ -19,7 +18,7 @@ from harmless.files.exports.rulings import export_rulings
 from harmless.files.problems import brief
 from harmless.web.current_user import CurrentUser, current_user
 from harmless.web.pages.review.case import ignore_held_keys, key_titles, show_case
-from harmless.web.widgets.downloads import offer_download
+from harmless.web.widgets.downloads import offer_download, written_by
 
 PAGE_SIZE = 50
 _Row = TypeVar("_Row")
@@ -36,7 +35,7 @@ def show_rulings(user: CurrentUser) -> None:
         choosing, pages = st.container(), -(-len(rulings) // PAGE_SIZE)
         page = st.pagination(pages, key=f"rulings-page-{study.id}") if pages > 1 else 1
         for ending in ("csv", "jsonl"):
-            build = partial(_exported, study, ending)
+            build = written_by(partial(_export, study, ending))
             offer_download(user, ending.upper(), f"harmless-rulings.{ending}", build)
     items = list(reversed(rulings))[(page - 1) * PAGE_SIZE :][:PAGE_SIZE]
     with study.db.read() as session:
@@ -134,7 +133,5 @@ def _pick_row(rows: Mapping[_Row, dict[str, str]], key: str) -> _Row | None:
     return list(rows)[picked[0]] if picked else None
 
 
-def _exported(study: Study, file_format: str) -> bytes:
-    stream = BytesIO()
+def _export(study: Study, file_format: str, stream: BinaryIO) -> None:
     export_rulings(open_study(study.db, study.name), file_format, stream)
-    return stream.getvalue()

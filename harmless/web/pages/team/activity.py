@@ -1,7 +1,5 @@
 """The activity log, for the owner."""
 
-from io import BytesIO
-
 import streamlit as st
 
 from annotate.study.activity import Logged, read_activity
@@ -10,7 +8,7 @@ from db.i18n import N_, _
 from harmless.files.exports.activity import export_activity
 from harmless.web.current_user import CurrentUser
 from harmless.web.widgets.clock import local_time
-from harmless.web.widgets.downloads import offer_download
+from harmless.web.widgets.downloads import offer_download, written_by
 
 _SHOWN = 1000
 _ACTIONS: dict[str, str] = {
@@ -52,9 +50,5 @@ def show_activity(user: CurrentUser) -> None:
     st.caption(
         _("The table shows up to {count} entries. The file has them all.", count=f"{_SHOWN:,}")
     )
-
-    def build() -> bytes:
-        export_activity(study, "csv", stream := BytesIO())
-        return stream.getvalue()
-
+    build = written_by(lambda stream: export_activity(study, "csv", stream))
     offer_download(user, _("Download the log"), "harmless-activity.csv", build)
