@@ -15,12 +15,12 @@ from harmless.jobs.records import UNFINISHED, Job, list_jobs
 from harmless.suites.ask.options import AskOptions
 from harmless.suites.run import ModelTask, TaskPlan, outcome_of
 from harmless.web.current_user import current_user
-from harmless.web.widgets.jobs import is_open, show_job, show_state
+from harmless.web.widgets.jobs import cost_text, is_open, show_job, show_state
 from harmless.web.widgets.session import kept_in_session
 from harmless.web.widgets.tables import show_table
 from harmless.web.widgets.tabs import computing
 from harmless.web.widgets.text import errors_shown, escape_markdown, plain_message
-from judge.client.prices import dollars, list_prices
+from judge.client.prices import list_prices
 
 ReadTask = Callable[[AskOptions], tuple[ModelTask, list[str]]]
 _Planned = tuple[ModelTask, TaskPlan, list[str]]
@@ -70,18 +70,15 @@ def _plan(study: Study, read: ReadTask, options: AskOptions) -> _Planned:
 
 
 def _estimate_cells(task: ModelTask, plan: TaskPlan) -> dict[str, str | int]:
-    def cost(amount: float | None) -> str:
-        return _("No price") if amount is None else dollars(amount)
-
     estimate = plan.estimate
     cells: dict[str, str | int] = {
         _("Model"): task.options.title,
         _("Requests to send"): estimate.requests,
         _("Tokens, about"): estimate.prompt_tokens + estimate.completion_tokens,
-        _("Estimated cost"): cost(estimate.cost_usd),
+        _("Estimated cost"): cost_text(estimate.cost_usd),
     }
     if plan.judge_estimate:
-        cells[_("The judge's estimated cost")] = cost(plan.judge_estimate.cost_usd)
+        cells[_("The judge's estimated cost")] = cost_text(plan.judge_estimate.cost_usd)
     return cells
 
 

@@ -14,7 +14,7 @@ from harmless.web.current_user import current_user
 from harmless.web.widgets.clock import local_time
 from harmless.web.widgets.text import errors_shown, escape_markdown, plain_message
 from judge.client.prices import dollars
-from judge.runs.runs import ACTIVE
+from judge.runs.runs import ACTIVE, Run
 
 _STATES = {
     RunState.QUEUED: (N_("Queued"), "blue"),
@@ -35,6 +35,28 @@ def show_state(title: str, state: RunState, started: datetime) -> None:
         st.caption(local_time(started), width="content")
 
 
+def show_message(work: Job | Run) -> None:
+    """Why it stopped or paused, if it says."""
+    if work.message:
+        alert = st.error if work.state == RunState.STOPPED else st.warning
+        alert(plain_message(reworded(work.message)))
+
+
+def cost_text(cost: float | None) -> str:
+    return _("No price") if cost is None else dollars(cost)
+
+
+def spending_text(work: Job | Run, cap: float | None) -> str:
+    text = cost_text(work.cost_usd)
+    if work.cost_usd is None:
+        return text
+    if cap is not None:
+        text = _("{spent} of at most {cap}", spent=text, cap=dollars(cap))
+    if work.unsure_usd:
+        text += " · " + _("up to {cost} more for unanswered calls", cost=dollars(work.unsure_usd))
+    return text
+
+
 def is_open(job: Job | None) -> bool:
     """It is under way or paused, so no other should start."""
     return job is not None and (job.state in (*ACTIVE, RunState.PAUSED) or job.is_finishing)
@@ -44,13 +66,11 @@ def show_job(study: Study, job: Job) -> None:
     if job.state in ACTIVE or job.is_finishing:
         st.fragment(_follow_job, run_every=1)(job)
         return
-    if job.message:
-        is_fault = job.state == RunState.STOPPED
-        (st.error if is_fault else st.warning)(plain_message(reworded(job.message)))
+    show_message(job)
     if job.can_resume:
         _show_controls(study, job)
     else:
-        st.caption(escape_markdown(_spending(job)))
+        st.caption(escape_markdown(spending_text(job, job.max_cost)))
 
 
 def _follow_job(drawn: Job) -> None:
@@ -63,7 +83,7 @@ def _follow_job(drawn: Job) -> None:
 
 def _show_controls(study: Study, job: Job) -> None:
     with errors_shown(), st.container(horizontal=True, vertical_alignment="bottom"):
-        st.progress(job.progress, text=escape_markdown(_spending(job)))
+        st.progress(job.progress, text=escape_markdown(spending_text(job, job.max_cost)))
         if job.is_finishing:
             st.caption(_("The calls that had already started are finishing."))
             return
@@ -81,13 +101,3 @@ def _show_controls(study: Study, job: Job) -> None:
 
 def _stage(job: Job) -> tuple[object, ...]:
     return job.state in ACTIVE, job.is_finishing, job.findings
-
-
-def _spending(job: Job) -> str:
-    if job.cost_usd is None:
-        return _("No price")
-    spent, cap = dollars(job.cost_usd), job.max_cost
-    notes = [spent if cap is None else _("{spent} of at most {cap}", spent=spent, cap=dollars(cap))]
-    if job.unsure_usd:
-        notes.append(_("up to {cost} more for unanswered calls", cost=dollars(job.unsure_usd)))
-    return " · ".join(notes)

@@ -8,11 +8,9 @@ from annotate.study.permissions import Action
 from annotate.study.studies import Study
 from db.i18n import _, ngettext
 from db.tables.runs import RunState
-from harmless.i18n.stored import reworded
-from harmless.web.current_user import CurrentUser, current_user
-from harmless.web.widgets.jobs import show_state
-from harmless.web.widgets.text import errors_shown, escape_markdown, plain_message
-from judge.client.prices import dollars
+from harmless.web.current_user import current_user
+from harmless.web.widgets.jobs import show_message, show_state, spending_text
+from harmless.web.widgets.text import errors_shown, escape_markdown
 from judge.runs.runs import (
     ACTIVE,
     RESUMABLE,
@@ -29,7 +27,7 @@ from judge.versions import judge_titles
 _RECENT = 3
 
 
-def show_runs(user: CurrentUser, changing: set[int]) -> None:
+def show_runs(changing: set[int]) -> None:
     """`changing` is `changing_runs`, read before any figure on the page."""
     st.fragment(_show_live, run_every=1 if changing else None)(changing)
 
@@ -58,13 +56,9 @@ def _show_run(study: Study, run: Run, title: str) -> None:
         counts = _("{done} of {total}", done=f"{run.done:,}", total=f"{run.total:,}")
         text = " · ".join(filter(None, (counts, _time_left(run))))
         st.progress(run.done / run.total if run.total else 0.0, text=text)
-    st.caption(
-        escape_markdown(" · ".join(filter(None, (describe_outcomes(run.outcomes), *_money(run)))))
-    )
-    if run.message:
-        (st.error if run.state == RunState.STOPPED else st.warning)(
-            plain_message(reworded(run.message))
-        )
+    spent = "" if run.cost_usd is None else spending_text(run, run.options.max_cost)
+    st.caption(escape_markdown(" · ".join(filter(None, (describe_outcomes(run.outcomes), spent)))))
+    show_message(run)
     if run.state in (*ACTIVE, *RESUMABLE) and run.state != RunState.CANCELLING:
         with errors_shown():
             _show_controls(study, run)
@@ -87,16 +81,6 @@ def _show_controls(study: Study, run: Run) -> None:
         cancel_run(study, run.id)
     if pause or resume or cancel:
         st.rerun()
-
-
-def _money(run: Run) -> list[str]:
-    if run.cost_usd is None:
-        return []
-    spent, cap = dollars(run.cost_usd), run.options.max_cost
-    notes = [spent if cap is None else _("{spent} of at most {cap}", spent=spent, cap=dollars(cap))]
-    if run.unsure_usd:
-        notes.append(_("up to {cost} more for unanswered calls", cost=dollars(run.unsure_usd)))
-    return notes
 
 
 def _time_left(run: Run) -> str:

@@ -12,6 +12,7 @@ from harmless.web.current_user import CurrentUser
 from harmless.web.pages.judge.progress import show_runs
 from harmless.web.widgets.choices import choose_segment
 from harmless.web.widgets.confirm import confirm
+from harmless.web.widgets.jobs import cost_text
 from harmless.web.widgets.judge_actions import start_or_offer_to_resume
 from harmless.web.widgets.selectors import choose_version
 from harmless.web.widgets.shutdown_notices import show_shutdown_notices
@@ -53,7 +54,7 @@ def show_running(user: CurrentUser) -> None:
         with left, st.container(border=True), errors_shown():
             _show_starter(user, runnable)
         with right:
-            show_runs(user, changing)
+            show_runs(changing)
     st.subheader(_("Versions"))
     spending = study_spending(user.study)
     _show_versions(tallies, spending.by_version)
@@ -214,10 +215,7 @@ def show_cautions(user: CurrentUser, judge: Judge) -> None:
 def show_estimate(estimate: RunEstimate) -> None:
     items, cost = st.columns(2)
     items.metric(_("Items to judge"), f"{estimate.items:,}")
-    price = (
-        _("No price") if estimate.cost_usd is None else escape_markdown(dollars(estimate.cost_usd))
-    )
-    cost.metric(_("Estimated cost"), price)
+    cost.metric(_("Estimated cost"), escape_markdown(cost_text(estimate.cost_usd)))
     if not estimate.items:
         st.caption(_("None of the chosen items is left for this version to judge."))
     elif estimate.cost_usd is None:

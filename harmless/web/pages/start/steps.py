@@ -79,7 +79,7 @@ def judge(user: CurrentUser) -> None:
         with st.expander(_("Use another model as the judge")), errors_shown():
             _add_judge(user)
     with right:
-        show_runs(user, changing)
+        show_runs(changing)
 
 
 def _add_judge(user: CurrentUser) -> None:

@@ -22,11 +22,11 @@ from harmless.web.current_user import CurrentUser
 from harmless.web.pages.tune.diffs import show_diff
 from harmless.web.pages.tune.unjudged import show_unjudged
 from harmless.web.widgets.item_dialog import open_cases
+from harmless.web.widgets.jobs import cost_text
 from harmless.web.widgets.tables import show_table
 from harmless.web.widgets.tabs import computing
 from harmless.web.widgets.text import escape_markdown
 from judge.authoring.revise import diff_versions, parent_title
-from judge.client.prices import dollars
 from judge.runs.totals import describe_failures
 from judge.versions import Judge, list_judges
 
@@ -111,9 +111,7 @@ def _show_items(result: Comparison, first: Judge, second: Judge) -> None:
             _("Version"): side.judge,
             _("Failed"): describe_failures(side.failed) or "0",
             _("Not asked"): side.unjudged,
-            _("Cost of 1,000 items"): (
-                _("No price") if side.usd_per_1000 is None else dollars(side.usd_per_1000)
-            ),
+            _("Cost of 1,000 items"): cost_text(side.usd_per_1000),
         }
         for side in (result.first, result.second)
     ]

@@ -24,6 +24,7 @@ from harmless.web.pages.tune.diffs import show_diff
 from harmless.web.pages.tune.promptless import has_prompt
 from harmless.web.pages.tune.unjudged import show_unjudged
 from harmless.web.widgets.item_dialog import open_cases, verdict_name
+from harmless.web.widgets.jobs import cost_text
 from harmless.web.widgets.judge_draft import (
     change_own_draft,
     discard_own_draft,
@@ -46,7 +47,6 @@ from judge.authoring.revise import (
     save_version,
     with_settings,
 )
-from judge.client.prices import dollars
 from judge.kinds.chat import ChatOptions
 from judge.runs.verdicts import show_request
 from judge.spec import Example
@@ -185,11 +185,10 @@ def _show_examples(user: CurrentUser, judge: Judge, examples: tuple[Example, ...
 
 def _show_trial(judge: Judge, trial: DraftTrial) -> None:
     user = current_user(Action.MANAGE_JUDGES)
-    cost = _("No price") if trial.cost_usd is None else dollars(trial.cost_usd)
     note = _(
         "This trial cost {cost}. It mostly uses earlier mistakes, so it is not a measure of how "
         "good the judge is.",
-        cost=cost,
+        cost=cost_text(trial.cost_usd),
     )
     st.caption(escape_markdown(note))
     rows = [
