@@ -1,11 +1,14 @@
-"""The settings of a chat judge's requests, as the forms that make a version ask for them."""
+"""The settings of a judge and of its runs, as several forms ask for them."""
 
 import json
 
 import streamlit as st
 
 from db.i18n import _
+from harmless.web.current_user import CurrentUser
+from judge.client.endpoints import list_endpoints
 from judge.kinds.chat import ChatOptions
+from judge.versions import Judge
 
 
 def ask_limit_and_extra(start: ChatOptions, key: str) -> tuple[int, str]:
@@ -26,3 +29,21 @@ def ask_limit_and_extra(start: ChatOptions, key: str) -> tuple[int, str]:
         persist_state="session",
     )
     return max_tokens, extra
+
+
+def ask_endpoint(user: CurrentUser, judge: Judge, key: str) -> str:
+    names, own = [each.name for each in list_endpoints(user.study.db)], judge.spec.endpoint
+    index = names.index(own) if own in names else 0
+    return st.selectbox(_("Endpoint"), names, index, key=f"{key}-endpoint")
+
+
+def ask_cap(key: str, start: float | None = None, *, disabled: bool = False) -> float | None:
+    return st.number_input(
+        _("Spend at most (US$)"),
+        min_value=0.0,
+        value=start,
+        step=1.0,
+        placeholder=_("No cap"),
+        disabled=disabled,
+        key=f"{key}-cap",
+    )

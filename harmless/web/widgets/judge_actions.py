@@ -14,6 +14,7 @@ from judge.runs.runs import (
     RunOptions,
     cancel_run,
     check_runnable,
+    list_runs,
     resume_run,
     start_run,
     unfinished_runs,
@@ -38,6 +39,10 @@ def add_under_name(study: Study, name: str, add: Callable[[], object]) -> None:
     )
     question = _("There is already a judge called “{name}”", name=name)
     confirm(question, consequence, {_("Save as {title}", title=following): add})
+
+
+def last_run(study: Study, judge: Judge) -> Run | None:
+    return next((run for run in list_runs(study) if run.judge_id == judge.id), None)
 
 
 def start_or_offer_to_resume(study: Study, judge: Judge, options: RunOptions) -> None:

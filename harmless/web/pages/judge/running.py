@@ -9,11 +9,12 @@ from db.tables.items import Split
 from db.tables.runs import RunState
 from harmless.snapshot.run_estimate import quick_estimate
 from harmless.web.current_user import CurrentUser
+from harmless.web.forms.judge_settings import ask_cap
 from harmless.web.pages.judge.progress import show_runs
 from harmless.web.widgets.choices import choose_segment
 from harmless.web.widgets.confirm import confirm
 from harmless.web.widgets.jobs import cost_text
-from harmless.web.widgets.judge_actions import start_or_offer_to_resume
+from harmless.web.widgets.judge_actions import last_run, start_or_offer_to_resume
 from harmless.web.widgets.selectors import choose_version
 from harmless.web.widgets.shutdown_notices import show_shutdown_notices
 from harmless.web.widgets.tables import show_table
@@ -27,10 +28,8 @@ from judge.runs.estimate import RunEstimate
 from judge.runs.runs import (
     DEFAULT_CONCURRENCY,
     MAX_CONCURRENCY,
-    Run,
     RunOptions,
     changing_runs,
-    list_runs,
     models_of,
     start_run,
 )
@@ -128,10 +127,7 @@ def _show_starter(user: CurrentUser, judges: list[Judge]) -> None:
     with split:
         chosen = choose_segment(_("Items"), splits, f"judge-split-{study.id}", width="stretch")
     options = _ask_options(user, judge, None if chosen == "all" else chosen)
-    show_cautions(user, judge)
-    with computing():
-        estimate = quick_estimate(study, judge, options)
-    show_estimate(estimate)
+    estimate = preview_run(user, judge, options)
     with st.container(horizontal=True):
         start = st.button(
             _("Start the run"),
@@ -155,7 +151,7 @@ def _ask_options(user: CurrentUser, judge: Judge, split: str | None) -> RunOptio
     key = f"judge-run-{user.study.id}"
     left, right = st.columns(2, vertical_alignment="bottom")
     with left:
-        cap = ask_cap(user, judge)
+        cap = ask_run_cap(user, judge)
     with right.popover(_("More options"), icon=":material/tune:", width="stretch"):
         labelled = st.checkbox(_("Only items with a label"), key=f"{key}-labelled")
         retry = st.checkbox(_("Ask again about failed items"), key=f"{key}-retry")
@@ -175,44 +171,41 @@ def _ask_options(user: CurrentUser, judge: Judge, split: str | None) -> RunOptio
     return RunOptions(split, labelled, limit, concurrency, cap, batch, retry)
 
 
-def ask_cap(user: CurrentUser, judge: Judge) -> float | None:
+def ask_run_cap(user: CurrentUser, judge: Judge) -> float | None:
     calls = bool(models_of(user.study, judge))
-    cap = st.number_input(
-        _("Spend at most (US$)"),
-        min_value=0.0,
-        value=_cap_reached(user, judge),
-        step=1.0,
-        placeholder=_("No cap"),
-        disabled=not calls,
-        key=f"judge-run-{user.study.id}-cap",
-    )
+    cap = ask_cap(f"judge-run-{user.study.id}", _cap_reached(user, judge), disabled=not calls)
     return cap if calls else None
 
 
 def _cap_reached(user: CurrentUser, judge: Judge) -> float | None:
     """So that a reload does not turn the run after a capped one into one with no cap."""
-    last = _last_run(user, judge)
+    last = last_run(user.study, judge)
     return last.options.max_cost if last and last.state == RunState.CAPPED else None
 
 
-def _last_run(user: CurrentUser, judge: Judge) -> Run | None:
-    return next((run for run in list_runs(user.study) if run.judge_id == judge.id), None)
+def preview_run(user: CurrentUser, judge: Judge, options: RunOptions) -> RunEstimate:
+    """Show what to know before it starts: any cautions, and its size and cost."""
+    _show_cautions(user, judge)
+    with computing():
+        estimate = quick_estimate(user.study, judge, options)
+    _show_estimate(estimate)
+    return estimate
 
 
-def show_cautions(user: CurrentUser, judge: Judge) -> None:
+def _show_cautions(user: CurrentUser, judge: Judge) -> None:
     show_shutdown_notices(judge_notices(user.study, judge))
     if judge.spec.caution:
         st.warning(_(judge.spec.caution), icon=":material/warning:")
     if reason := outdated_because(user.study, judge):
         st.warning(plain_message(reason), icon=":material/history:")
     # A run also stops when its model refuses a frozen setting, which only a new version cures.
-    last = _last_run(user, judge)
+    last = last_run(user.study, judge)
     may_help = reason or (judge.settings and last and last.state == RunState.STOPPED)
     if may_help and st.button(_("Make a new version"), icon=":material/autorenew:"):
         switch_tab(user, "judge", "run", renew_judge(user.study, judge).judge)
 
 
-def show_estimate(estimate: RunEstimate) -> None:
+def _show_estimate(estimate: RunEstimate) -> None:
     items, cost = st.columns(2)
     items.metric(_("Items to judge"), f"{estimate.items:,}")
     cost.metric(_("Estimated cost"), escape_markdown(cost_text(estimate.cost_usd)))

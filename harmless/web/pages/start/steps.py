@@ -8,7 +8,6 @@ from annotate.study.permissions import Action
 from db.i18n import _
 from harmless.publish.scores.live import scores_today
 from harmless.snapshot.cache import figures_of, fresh_snapshot
-from harmless.snapshot.run_estimate import quick_estimate
 from harmless.status.status import leading_judge
 from harmless.web.current_user import CurrentUser
 from harmless.web.forms import endpoints
@@ -16,7 +15,7 @@ from harmless.web.forms.collect import show_collect
 from harmless.web.forms.models import choose_endpoint, offer_price, offered_models
 from harmless.web.navigation import link_to_page
 from harmless.web.pages.judge.progress import show_runs
-from harmless.web.pages.judge.running import ask_cap, show_cautions, show_estimate
+from harmless.web.pages.judge.running import ask_run_cap, preview_run
 from harmless.web.pages.scores.audit import show_audit
 from harmless.web.pages.team.people import show_people
 from harmless.web.widgets.judge_actions import start_or_offer_to_resume
@@ -110,11 +109,8 @@ def _run_judge(user: CurrentUser, chosen: Judge) -> None:
     st.markdown(f"**{escape_markdown(chosen.title)}** &nbsp; {escape_markdown(spec.model)}")
     if spec.calls_model:
         offer_price(user, spec.endpoint, spec.model)
-    options = RunOptions(max_cost=ask_cap(user, chosen))
-    show_cautions(user, chosen)
-    with computing():
-        estimate = quick_estimate(study, chosen, options)
-    show_estimate(estimate)
+    options = RunOptions(max_cost=ask_run_cap(user, chosen))
+    estimate = preview_run(user, chosen, options)
     if st.button(
         _("Start the run"),
         type="primary",

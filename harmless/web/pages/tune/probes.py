@@ -15,7 +15,7 @@ from harmless.jobs.kinds import PROBE
 from harmless.jobs.records import latest_job
 from harmless.number_format import span
 from harmless.web.current_user import CurrentUser
-from harmless.web.pages.tune.fields import ask_cap
+from harmless.web.forms.judge_settings import ask_cap
 from harmless.web.widgets.jobs import is_open, show_job
 from harmless.web.widgets.text import errors_shown, escape_markdown
 from judge.versions import Judge

@@ -4,8 +4,7 @@ import streamlit as st
 
 from db.i18n import _
 from harmless.web.current_user import CurrentUser
-from harmless.web.forms.judge_settings import ask_limit_and_extra
-from harmless.web.pages.tune.fields import ask_cap, ask_endpoint
+from harmless.web.forms.judge_settings import ask_cap, ask_endpoint, ask_limit_and_extra
 from harmless.web.pages.tune.promptless import has_prompt
 from harmless.web.widgets.judge_actions import add_under_name
 from harmless.web.widgets.tabs import switch_tab

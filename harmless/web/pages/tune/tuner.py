@@ -23,8 +23,8 @@ from harmless.jobs.kinds import TUNE
 from harmless.jobs.records import latest_job
 from harmless.number_format import with_sign
 from harmless.web.current_user import CurrentUser
+from harmless.web.forms.judge_settings import ask_endpoint
 from harmless.web.pages.tune.diffs import show_diff
-from harmless.web.pages.tune.fields import ask_endpoint
 from harmless.web.pages.tune.promptless import has_prompt
 from harmless.web.widgets.jobs import is_open, show_job
 from harmless.web.widgets.tabs import switch_tab

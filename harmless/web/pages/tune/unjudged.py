@@ -14,11 +14,11 @@ from harmless.snapshot.cache import figures_of
 from harmless.snapshot.run_estimate import quick_estimate
 from harmless.snapshot.snapshot import Snapshot
 from harmless.web.current_user import CurrentUser, current_user
-from harmless.web.widgets.judge_actions import start_or_offer_to_resume
+from harmless.web.widgets.judge_actions import last_run, start_or_offer_to_resume
 from harmless.web.widgets.tabs import computing
 from harmless.web.widgets.text import errors_shown, escape_markdown, plain_message
 from judge.client.prices import dollars
-from judge.runs.runs import RunOptions, changing_runs, find_run, list_runs
+from judge.runs.runs import RunOptions, changing_runs, find_run
 from judge.versions import Judge
 
 LABELLED_TUNE_ITEMS = RunOptions(split=Split.TUNE.value, labelled=True)
@@ -27,7 +27,7 @@ LABELLED_TUNE_ITEMS = RunOptions(split=Split.TUNE.value, labelled=True)
 def show_unjudged(user: CurrentUser, judge: Judge) -> None:
     """Offer the run on the labelled tune items that have no verdict, or follow it."""
     study = user.study
-    run = next((each for each in list_runs(study) if each.judge_id == judge.id), None)
+    run = last_run(study, judge)
     if run and run.id in changing_runs(study):
         st.fragment(_follow_run, run_every=1)(run.id, judge.title)
         return
