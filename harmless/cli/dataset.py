@@ -34,8 +34,7 @@ def dataset(
     study = call.study()
     request = DatasetRequest(find_judge(study, judge) if judge else None, mask, not no_sealed)
     report = export_dataset(study, request, out)
-    for warning in report.warnings:
-        warn(warning)
+    warn(*report.warnings)
     said = f"Wrote {report.rows:,} items to {out}. Fill in the licence and citation in README.md."
     call.report({"folder": out} | vars(report), lambda: say(said))
 

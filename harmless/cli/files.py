@@ -303,8 +303,7 @@ def _import(
         if bad_rows and problems:
             with replacing(bad_rows) as stream:
                 cut = write_bad_rows(KINDS[kind], sources, options, problems, file_format, stream)
-            for warning in cut:
-                warn(warning)
+            warn(*cut)
 
     try:
         with seldom_collecting(), progress_bar(f"Importing {kind}") as progress:
@@ -314,8 +313,7 @@ def _import(
         raise
     keep(result.problems)
     result = replace(result, problems=result.problems[:_PROBLEMS_IN_JSON])
-    for warning in result.warnings:
-        warn(warning)
+    warn(*result.warnings)
     counts = f"{result.added:,} added, {result.unchanged:,} unchanged, {result.skipped:,} skipped."
     ending = " This was a dry run: nothing was stored." if result.dry_run else ""
     if any(result.levels.values()):
@@ -329,8 +327,7 @@ def _export(call: Invocation, out: Path, kind: str, **choices: Any) -> None:
 
     with seldom_collecting():
         exported = export_file(call.study(), ExportRequest(kind, **choices), out)
-    for warning in exported.warnings:
-        warn(warning)
+    warn(*exported.warnings)
     result = {"file": out, "rows": exported.rows, "warnings": exported.warnings}
     rows = "1 row" if exported.rows == 1 else f"{exported.rows:,} rows"
     call.report(result, lambda: say(f"Wrote {rows} of {kind} to {out}."))

@@ -75,8 +75,7 @@ def export_workbook(
     request = workbook.WorkbookRequest(name, size, days, chinese)
     with replacing(out) as stream:
         handed = workbook.export_workbook(call.study(), request, stream)
-    for warning in handed.warnings:
-        warn(warning)
+    warn(*handed.warnings)
     call.report(handed, lambda: say(f"Wrote {out}. Items held for {name}: {handed.items:,}."))
 
 

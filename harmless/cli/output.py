@@ -18,8 +18,9 @@ def say(text: str = "") -> None:
     print(_inert(text), flush=True)
 
 
-def warn(text: str) -> None:
-    print(f"Warning: {_inert(text)}", file=sys.stderr)
+def warn(*texts: str) -> None:
+    for text in texts:
+        print(f"Warning: {_inert(text)}", file=sys.stderr)
 
 
 def print_error(text: str) -> None:

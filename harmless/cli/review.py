@@ -159,8 +159,7 @@ def export(
     study, file_format = call.study(), format_of(out)
     with replacing(out) as stream:
         rows, warnings = export_rulings(study, file_format, stream)
-    for warning in warnings:
-        warn(warning)
+    warn(*warnings)
     result = {"file": out, "rows": rows, "warnings": warnings}
     call.report(result, lambda: say(f"Rulings written to {out}: {rows:,}."))
 

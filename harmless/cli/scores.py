@@ -83,8 +83,7 @@ def _open_audit(call: Invocation, study: "Study", *, dry_run: bool) -> None:
     from harmless.snapshot.snapshot import take_snapshot
 
     opening = preview_opening(take_snapshot(study)) if dry_run else open_audit(study)
-    for warning in opening.warnings:
-        warn(warning)
+    warn(*opening.warnings)
     done = f"Items opened: {opening.opened:,}. Audit items still sealed: {opening.still_sealed:,}."
     call.report(
         opening, lambda: say(f"{opening.summary}\nNothing has changed." if dry_run else done)
@@ -145,8 +144,7 @@ def _plan_routes(
     )
     routes = plan_routes(data, budget, harm)
     call.report(routes, lambda: show_routes(routes))
-    for warning in routes.warnings:
-        warn(warning)
+    warn(*routes.warnings)
 
 
 def _plan_audits(

@@ -34,8 +34,7 @@ def export(
     file = export_judge(study, judge)
     write_atomically(out, file_bytes(file))
     warnings = [*file.gate_warnings(), *export_warnings(study, judge)]
-    for warning in warnings:
-        warn(warning)
+    warn(*warnings)
     result = {"judge": judge.title, "file": out, "gate": file.gate.outcome, "warnings": warnings}
     call.report(result, lambda: say(f"Wrote {judge.title} to {out}."))
 

@@ -94,8 +94,7 @@ def export_hard_subset(
     else:
         export.write_folder(subset, out)
     warnings += dict.fromkeys(f"Draft: {why}" for each in results for why in each.draft_reasons)
-    for warning in warnings:
-        warn(warning)
+    warn(*warnings)
     names, rater = [each.model for each in results], results[0].variant
     report = {"file": out, "dialogues": len(subset), "models": names, "rated_by": rater}
     summary = f"Wrote {out}. Hard dialogues: {len(subset):,}. Models: {len(names)}. Rater: {rater}."

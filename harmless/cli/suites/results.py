@@ -83,8 +83,7 @@ def export(
     else:
         file = reports.figures_file(results, file_format, warnings)
     write_atomically(out, file)
-    for warning in warnings:
-        warn(warning)
+    warn(*warnings)
     report = {"file": out, "results": len(results), "warnings": warnings}
     call.report(report, lambda: say(f"Wrote {out}. Results in it: {len(results):,}."))
 

@@ -59,8 +59,7 @@ def run_task(
     from annotate.study.studies import ensure_study
     from harmless.suites.ask.runner import Spending
 
-    for warning in warnings:
-        warn(warning)
+    warn(*warnings)
     options, plan = task.options, task.plan(study)
     report |= {"model": options.title, "warnings": warnings}
     if plan.judge and plan.judge_estimate:
@@ -96,8 +95,7 @@ def _work(study: "Study", task: "ModelTask") -> "TaskOutcome":
         warn("The next call could have passed --max-cost. Run again to spend more.")
     elif "error" in spending.outcomes:
         warn("Requests that ended in an error are tried again by the next run.")
-    for warning in outcome.warnings:
-        warn(warning)
+    warn(*outcome.warnings)
     if outcome.judging:
         judging.raise_or_warn(outcome.judging)
     if job.state not in (RunState.DONE, RunState.CAPPED):
