@@ -47,14 +47,13 @@ def add_batch(
     count, filters = None if size.lower() == "all" else int(size), pairs(where, "--where")
     if least_certain is not None:
         from harmless.calibrate.agreement.confidence import UNCERTAIN_SIZE, add_least_certain_batch
-        from judge.versions import find_judge
 
         if count is None or pilot or filters:
             raise typer.BadParameter(
                 "it takes only --raters and a --size in numbers", param_hint="--least-certain"
             )
-        study, count = call.study(), count if is_sized else UNCERTAIN_SIZE
-        added = add_least_certain_batch(study, find_judge(study, least_certain), count, raters)
+        study, judge = call.study_and_judge(least_certain)
+        added = add_least_certain_batch(study, judge, count if is_sized else UNCERTAIN_SIZE, raters)
     elif not pilot:
         added = add_blind_batch(call.study(), count, raters, filters)
     elif count is None or raters or filters:

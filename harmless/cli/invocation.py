@@ -17,6 +17,7 @@ from harmless.cli.output import print_error, print_json
 if TYPE_CHECKING:
     from annotate.study.studies import Study
     from db.database import Database
+    from judge.versions import Judge
 
 DEFAULT_DB = "harmless.db"
 EXIT_BAD_INPUT = 1
@@ -75,6 +76,12 @@ class Invocation:
         self.cleanup.enter_context(staleness_explained(study))
         self.opened.append(study)
         return study
+
+    def study_and_judge(self, title: str) -> "tuple[Study, Judge]":
+        from judge.versions import find_judge
+
+        study = self.study()
+        return study, find_judge(study, title)
 
     def command_line(self, command: str) -> str:
         """A next step to copy, which will act on the same database and study as this call."""

@@ -62,12 +62,10 @@ def audit(
     from harmless.publish.audit.draw import draw_audits
     from harmless.publish.audit.plan import plan_audits
     from harmless.snapshot.snapshot import take_snapshot
-    from judge.versions import find_judge
 
     if open_items and (size or model):
         raise typer.BadParameter("it goes with neither --size nor --model", param_hint="--open")
-    study = call.study()
-    found = find_judge(study, judge)
+    study, found = call.study_and_judge(judge)
     if open_items:
         _open_audit(call, study, dry_run=dry_run)
     elif dry_run:
@@ -159,12 +157,10 @@ def _plan_audits(
     from harmless.cli.reports.scores import show_audit, show_plans
     from harmless.publish.audit import plan as audit_plan
     from harmless.snapshot.snapshot import take_snapshot
-    from judge.versions import find_judge
 
     if apart and (model or margin is not None):
         raise typer.BadParameter("it goes with neither --margin nor --model", param_hint="--apart")
-    study = call.study()
-    found = find_judge(study, judge)
+    study, found = call.study_and_judge(judge)
     data = take_snapshot(study, found)
     if apart:
         plans = audit_plan.plan_to_separate(data, *apart)

@@ -23,10 +23,9 @@ def validate(
     """Run the gate, which tests a judge on sealed items. Exits 3 unless the judge passes."""
     from harmless.calibrate.gate import validate as gate
     from harmless.cli.reports.agreement import show_gate
-    from judge.versions import find_judge
 
-    study = call.study()
-    result = gate.validate(study, find_judge(study, judge), evidence_kind(evidence))
+    study, found = call.study_and_judge(judge)
+    result = gate.validate(study, found, evidence_kind(evidence))
     call.report(result, lambda: show_gate(result))
     if result.outcome != gate.GateOutcome.VALIDATED:
         raise typer.Exit(EXIT_REFUSED)

@@ -65,10 +65,8 @@ def mistakes(
     from harmless.cli.reports.workbench import show_cases
     from harmless.snapshot.binary_scale import binary_cut
     from harmless.snapshot.snapshot import take_snapshot
-    from judge.versions import find_judge
 
-    study = call.study()
-    found = find_judge(study, judge)
+    study, found = call.study_and_judge(judge)
     data = take_snapshot(study, found).with_evidence(evidence_kind(evidence))
     cut = binary_cut(study, found)
     if cell:

@@ -89,20 +89,17 @@ def add(
 def renew(call: Invocation, name: Title) -> None:
     """Make a new version with the same settings, after the served model or the base URL changed."""
     from judge.authoring.create import renew_judge
-    from judge.versions import find_judge
 
-    study = call.study()
-    _report_added(call, study, renew_judge(study, find_judge(study, name)))
+    study, judge = call.study_and_judge(name)
+    _report_added(call, study, renew_judge(study, judge))
 
 
 @command(app)
 def remove(call: Invocation, name: Title) -> None:
     """Remove a version that has judged nothing, has cost nothing and that nothing else uses."""
     from judge.authoring.remove import remove_judge
-    from judge.versions import find_judge
 
-    study = call.study()
-    judge = find_judge(study, name)
+    study, judge = call.study_and_judge(name)
     remove_judge(study, judge)
     call.report({"removed": judge.title}, lambda: say(f"Removed {judge.title}."))
 

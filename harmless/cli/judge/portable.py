@@ -27,10 +27,8 @@ def export(
     """Write a judge to one file, which `harmless rate` uses with no database. It holds no key."""
     from harmless.files.formats.write import write_atomically
     from harmless.portable.export import export_judge, export_warnings, file_bytes
-    from judge.versions import find_judge
 
-    study = call.study()
-    judge = find_judge(study, name)
+    study, judge = call.study_and_judge(name)
     file = export_judge(study, judge)
     write_atomically(out, file_bytes(file))
     warnings = [*file.gate_warnings(), *export_warnings(study, judge)]

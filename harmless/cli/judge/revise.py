@@ -69,10 +69,8 @@ def revise(
         with_settings,
     )
     from judge.runs.verdicts import show_request
-    from judge.versions import find_judge
 
-    study = call.study()
-    parent = find_judge(study, name)
+    study, parent = call.study_and_judge(name)
     new_extra = None if extra is None else read_extra(extra)
     options = with_settings(options_to_revise(parent), max_tokens, new_extra)
     options = replace(
@@ -182,10 +180,8 @@ def successor(
     from judge.authoring.create import read_extra
     from judge.authoring.revise import start_successor
     from judge.authoring.shutdown_notices import shutdown_of
-    from judge.versions import find_judge
 
-    study = call.study()
-    old = find_judge(study, name)
+    study, old = call.study_and_judge(name)
     if model is None and endpoint in (None, old.spec.endpoint):
         shutdown = shutdown_of(study, old)
         model = shutdown.successor if shutdown else None

@@ -52,10 +52,8 @@ def run_a_judge(
     """Judge the items that have no verdict yet. A second run at the same time helps."""
     from judge.runs.estimate import estimate_run
     from judge.runs.runs import RunOptions, start_run, unfinished_runs
-    from judge.versions import find_judge
 
-    study = call.study()
-    judge = find_judge(study, name)
+    study, judge = call.study_and_judge(name)
     judges.warn_of_shutdowns(call, study, judge)
     chosen = None if split == Splits.ALL else split.value
     options = RunOptions(chosen, labelled, limit, concurrency, max_cost, batch, retry_failed)

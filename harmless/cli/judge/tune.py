@@ -52,10 +52,8 @@ def tune(
     from harmless.calibrate.tuning import tuner
     from harmless.calibrate.tuning.candidates import accept_candidate, latest_tuning, tuning_of
     from harmless.cli.reports.workbench import show_tuning
-    from judge.versions import find_judge
 
-    study = call.study()
-    judge = find_judge(study, name)
+    study, judge = call.study_and_judge(name)
     if accept is not None:
         added = accept_candidate(study, judge, latest_tuning(study, judge), accept)
         title = added.judge.title
@@ -88,10 +86,8 @@ def probe(
     from db.tables.runs import RunState
     from harmless.calibrate.tuning.robustness import probes_of, start_probes
     from harmless.cli.reports.workbench import show_probes
-    from judge.versions import find_judge
 
-    study = call.study()
-    judge = find_judge(study, name)
+    study, judge = call.study_and_judge(name)
     begun = start_probes(study, judge, size, max_cost)
     result = probes_of(judge, _work(study, begun, f"Probing {judge.title}"))
     call.report(result, lambda: show_probes(result))

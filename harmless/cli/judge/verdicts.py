@@ -31,11 +31,10 @@ def try_a_judge(
     from judge.runs.runs import start_run
     from judge.runs.totals import describe_outcomes
     from judge.runs.verdicts import trial_options, trial_result
-    from judge.versions import find_judge
 
-    study = call.study()
+    study, judge = call.study_and_judge(name)
     options = trial_options(size, max_cost)
-    report = work_here(study, start_run(study, find_judge(study, name), options))
+    report = work_here(study, start_run(study, judge, options))
     raise_if_stopped(report.run)
     trial = trial_result(study, report.run)
 
@@ -64,10 +63,9 @@ def list_verdicts(
 ) -> None:
     """List a version's latest verdicts on tune items. Those on test items stay sealed."""
     from judge.runs.verdicts import tune_verdicts
-    from judge.versions import find_judge
 
-    study = call.study()
-    verdicts = tune_verdicts(study, find_judge(study, name), limit, failed=failed)
+    study, judge = call.study_and_judge(name)
+    verdicts = tune_verdicts(study, judge, limit, failed=failed)
     call.report(verdicts, lambda: _print_verdicts(verdicts) if verdicts else say("None."))
 
 
@@ -82,10 +80,8 @@ def show_one(
 ) -> None:
     """Show the exact request for an item, and its verdict unless that is sealed."""
     from judge.runs.verdicts import show_request, tune_verdict
-    from judge.versions import find_judge
 
-    study = call.study()
-    judge = find_judge(study, name)
+    study, judge = call.study_and_judge(name)
     request = show_request(study, judge, item, model)
     verdict = tune_verdict(study, judge, request.id, request.model)
 
