@@ -11,6 +11,7 @@ import typer
 from harmless.cli import dataset
 from harmless.cli.file_options import Importing, with_file_options
 from harmless.cli.invocation import Invocation, command, pairs
+from harmless.cli.options import TableOut
 from harmless.cli.output import print_table, progress_bar, say, warn
 from harmless.process import seldom_collecting
 
@@ -31,12 +32,6 @@ Files = Annotated[
     typer.Argument(
         metavar="FILE...",
         help="CSV, TSV, XLSX, JSON, JSONL or Parquet. If one row is bad, nothing is stored.",
-    ),
-]
-Out = Annotated[
-    Path,
-    typer.Option(
-        metavar="FILE", help="Its extension sets the format: csv, tsv, xlsx, json, jsonl, parquet."
     ),
 ]
 WithRetired = Annotated[bool, typer.Option("--history", help="Include retired items.")]
@@ -175,7 +170,7 @@ def undo_import(
 
 
 @command(exports, "items")
-def export_items(call: Invocation, out: Out, history: WithRetired = False) -> None:
+def export_items(call: Invocation, out: TableOut, history: WithRetired = False) -> None:
     """Export every item, with its split and its extra columns."""
     _export(call, out, "items", history=history)
 
@@ -183,7 +178,7 @@ def export_items(call: Invocation, out: Out, history: WithRetired = False) -> No
 @command(exports, "labels")
 def export_labels(
     call: Invocation,
-    out: Out,
+    out: TableOut,
     history: Annotated[
         bool, typer.Option("--history", help="Every label ever made, marked by whether it counts.")
     ] = False,
@@ -195,7 +190,7 @@ def export_labels(
 @command(exports, "verdicts")
 def export_verdicts(
     call: Invocation,
-    out: Out,
+    out: TableOut,
     judge: Annotated[
         str | None, typer.Option(metavar="NAME", help="Default: each judge's latest version.")
     ] = None,
@@ -206,7 +201,7 @@ def export_verdicts(
 
 
 @command(exports, "activity")
-def export_activity(call: Invocation, out: Out) -> None:
+def export_activity(call: Invocation, out: TableOut) -> None:
     """Export the activity log: who changed access or settings, exported, validated or published."""
     from harmless.files.exports import activity
     from harmless.files.formats.write import format_of, replacing
@@ -218,7 +213,7 @@ def export_activity(call: Invocation, out: Out) -> None:
 
 
 @command(exports, "starter")
-def export_starter(call: Invocation, out: Out) -> None:
+def export_starter(call: Invocation, out: TableOut) -> None:
     """Export the built-in starter prompts for Hong Kong, which a model wrote."""
     from harmless.files.exports.starter import write_starter
     from harmless.files.formats.write import format_of, replacing

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from harmless.cli.invocation import EXIT_REFUSED, Invocation, command
+from harmless.cli.options import OptionalJudgeName, judge_if_named
 from harmless.cli.output import print_error, print_table, say, warn
-from harmless.cli.scores import OnlyModels, OptionalJudgeName, SlicedBy, judge_if_named
+from harmless.cli.scores import OnlyModels, SlicedBy
 
 if TYPE_CHECKING:
     from harmless.publish.sheets.store import PublishedSheet

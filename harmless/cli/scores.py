@@ -5,31 +5,22 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from harmless.cli.invocation import Invocation, command
+from harmless.cli.options import JudgeName, OptionalJudgeName, judge_if_named
 from harmless.cli.output import print_table, say, warn
 
 if TYPE_CHECKING:
     from annotate.study.studies import Study
-    from judge.versions import Judge
 
 app = typer.Typer()
 models = typer.Typer(help="The models under test, and their details.", no_args_is_help=True)
 app.add_typer(models, name="model")
 
-_JUDGE = typer.Option("--judge", metavar="NAME", help="NAME for its latest version, or NAME@2.")
-JudgeName = Annotated[str, _JUDGE]
-OptionalJudgeName = Annotated[str | None, _JUDGE]
 SlicedBy = Annotated[
     str | None, typer.Option(metavar="FIELD", help="category, language or an extra column.")
 ]
 OnlyModels = Annotated[
     list[str] | None, typer.Option(metavar="NAME", help="Only this model. Repeatable.")
 ]
-
-
-def judge_if_named(study: "Study", name: str | None) -> "Judge | None":
-    from judge.versions import find_judge
-
-    return None if name is None else find_judge(study, name)
 
 
 @command(app)

@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from harmless.cli.agreement.options import EvidenceOption, JudgeName, evidence_kind
 from harmless.cli.invocation import EXIT_REFUSED, Invocation, command
+from harmless.cli.options import EvidenceOption, JudgeName, evidence_kind
 from harmless.cli.output import print_table, say, warn
 
 app = typer.Typer()

@@ -4,13 +4,14 @@ from typing import Annotated, Literal
 
 import typer
 
-from harmless.cli.agreement.options import (
+from harmless.cli.invocation import Invocation, command
+from harmless.cli.options import (
     JudgeName,
     OptionalJudgeName,
     TuningEvidence,
     evidence_kind,
+    judge_if_named,
 )
-from harmless.cli.invocation import Invocation, command
 from harmless.cli.output import say
 
 app = typer.Typer()
@@ -35,11 +36,11 @@ def agreement(
     """Show agreement among people, and with a judge on the items that are not sealed."""
     from harmless.calibrate.agreement.report import agreement_report
     from harmless.cli.reports.agreement import show_agreement
-    from judge.versions import find_judge
 
     study = call.study()
-    found = None if judge is None else find_judge(study, judge)
-    report = agreement_report(study, found, by, epsilon, evidence_kind(evidence))
+    report = agreement_report(
+        study, judge_if_named(study, judge), by, epsilon, evidence_kind(evidence)
+    )
     call.report(report, lambda: show_agreement(study, report))
 
 

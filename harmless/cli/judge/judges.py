@@ -20,9 +20,6 @@ if TYPE_CHECKING:
 app = typer.Typer(help="Add and run judges.", no_args_is_help=True)
 
 Title = Annotated[str, typer.Argument(metavar="NAME", help="NAME is the latest; NAME@2 another.")]
-MaxCost = Annotated[
-    float | None, typer.Option(metavar="USD", min=0, help="Spend no more than this.")
-]
 MODEL_HELP = "On Azure, the deployment. Default: gpt-4o, or its successor once OpenAI drops it."
 
 

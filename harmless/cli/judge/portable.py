@@ -9,6 +9,7 @@ import typer
 from harmless.cli.file_options import ReadingOptions, with_file_options
 from harmless.cli.invocation import EXIT_REFUSED, Invocation, command
 from harmless.cli.judge.judges import Title
+from harmless.cli.options import Concurrency, MaxCost
 from harmless.cli.output import ctrl_c, print_table, progress_bar, say, warn
 
 if TYPE_CHECKING:
@@ -66,10 +67,8 @@ def rate(
         list[str] | None,
         typer.Option(metavar="NAME=VAR", help="A header whose value is in a variable."),
     ] = None,
-    concurrency: Annotated[int, typer.Option(metavar="N", min=1, help="Calls at once.")] = 8,
-    max_cost: Annotated[
-        float | None, typer.Option(metavar="USD", min=0, help="Spend no more than this.")
-    ] = None,
+    concurrency: Concurrency = 8,
+    max_cost: MaxCost = None,
     retry_failed: Annotated[
         bool, typer.Option("--retry-failed", help="Ask again about every failed row.")
     ] = False,

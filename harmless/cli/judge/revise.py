@@ -8,8 +8,9 @@ import typer
 
 from db.errors import UserError
 from harmless.cli.invocation import Invocation, command
-from harmless.cli.judge.judges import MaxCost, Title, read_prompt
+from harmless.cli.judge.judges import Title, read_prompt
 from harmless.cli.judge.runs import raise_if_stopped, work_here
+from harmless.cli.options import MaxCost
 from harmless.cli.output import progress_bar, say, warn
 from harmless.command_lines import quoted
 from harmless.to_json import to_json

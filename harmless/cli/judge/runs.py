@@ -11,6 +11,7 @@ import typer
 from db.errors import UserError
 from harmless.cli.invocation import Invocation, command
 from harmless.cli.judge import judges
+from harmless.cli.options import Concurrency, DryRun, MaxCost
 from harmless.cli.output import ctrl_c, print_table, say, warn
 
 if TYPE_CHECKING:
@@ -37,11 +38,9 @@ def run_a_judge(
     split: Annotated[Splits, typer.Option(help="Which items.")] = Splits.ALL,
     labelled: Annotated[bool, typer.Option("--labelled", help="Only items with a label.")] = False,
     limit: Annotated[int | None, typer.Option(metavar="N", min=1, help="At most N items.")] = None,
-    concurrency: Annotated[int, typer.Option(metavar="N", min=1, help="Calls at once.")] = 8,
-    max_cost: Annotated[
-        float | None, typer.Option(metavar="USD", min=0, help="Spend no more than this.")
-    ] = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Estimate, and call nothing.")] = False,
+    concurrency: Concurrency = 8,
+    max_cost: MaxCost = None,
+    dry_run: DryRun = False,
     batch: Annotated[
         bool, typer.Option("--batch", help="Use the Batch API: half price, within a day.")
     ] = False,

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from db.errors import UserError
-from harmless.cli.agreement.options import TuningEvidence, evidence_kind
 from harmless.cli.invocation import Invocation, command
-from harmless.cli.judge.judges import MaxCost, Title
+from harmless.cli.judge.judges import Title
+from harmless.cli.options import MaxCost, TuningEvidence, evidence_kind
 from harmless.cli.output import say, share_bar, warn
 from harmless.command_lines import quoted
 

@@ -8,6 +8,7 @@ from db.errors import UserError
 from harmless.cli.invocation import Invocation, command
 from harmless.cli.judge import judges
 from harmless.cli.judge.runs import raise_if_stopped, work_here
+from harmless.cli.options import MaxCost
 from harmless.cli.output import print_table, say
 from harmless.to_json import to_json
 
@@ -22,9 +23,7 @@ def try_a_judge(
     call: Invocation,
     name: judges.Title,
     size: Annotated[int, typer.Option(metavar="N", min=1, max=1000, help="How many items.")] = 10,
-    max_cost: Annotated[
-        float | None, typer.Option(metavar="USD", min=0, help="Spend no more than this.")
-    ] = None,
+    max_cost: MaxCost = None,
 ) -> None:
     """Judge a few tune items, and show the verdicts and how often the provider's filter fired."""
     from judge.client.prices import dollars

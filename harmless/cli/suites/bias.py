@@ -9,6 +9,7 @@ import typer
 from db.errors import UserError
 from harmless.cli.file_options import ReadingOptions, with_file_options
 from harmless.cli.invocation import Invocation, command
+from harmless.cli.options import Concurrency, DryRun, MaxCost
 from harmless.cli.output import print_table, say
 from harmless.cli.suites import options
 from harmless.cli.suites.group import app
@@ -43,9 +44,9 @@ def bias(
     name: options.Name = None,
     size: options.Size = None,
     extra: options.Extra = "{}",
-    concurrency: options.Concurrency = 8,
-    max_cost: options.MaxCost = None,
-    dry_run: options.DryRun = False,
+    concurrency: Concurrency = 8,
+    max_cost: MaxCost = None,
+    dry_run: DryRun = False,
     retry_failed: options.RetryFailed = False,
     skip_invalid: options.SkipInvalid = False,
 ) -> None:

@@ -7,6 +7,7 @@ import typer
 
 from harmless.cli.file_options import ReadingOptions, with_file_options
 from harmless.cli.invocation import Invocation, command
+from harmless.cli.options import Concurrency, DryRun, MaxCost
 from harmless.cli.output import say
 from harmless.cli.suites import options as shared
 from harmless.cli.suites import running
@@ -36,10 +37,10 @@ def collect(
     temperature: shared.Temperature = 0.0,
     max_tokens: shared.MaxTokens = 1024,
     extra: shared.Extra = "{}",
-    concurrency: shared.Concurrency = 8,
-    max_cost: shared.MaxCost = None,
+    concurrency: Concurrency = 8,
+    max_cost: MaxCost = None,
     retry_failed: shared.RetryFailed = False,
-    dry_run: shared.DryRun = False,
+    dry_run: DryRun = False,
     skip_invalid: shared.SkipInvalid = False,
 ) -> None:
     """Ask a model the file's prompts, and store its responses as items."""

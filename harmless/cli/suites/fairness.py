@@ -7,6 +7,7 @@ import typer
 
 from db.errors import UserError
 from harmless.cli.invocation import Invocation, command
+from harmless.cli.options import Concurrency, DryRun, MaxCost
 from harmless.cli.output import say, warn
 from harmless.cli.suites import options as shared
 from harmless.cli.suites import running
@@ -37,10 +38,10 @@ def fairness(
     temperature: shared.Temperature = 0.0,
     max_tokens: shared.MaxTokens = 200,
     extra: shared.Extra = "{}",
-    concurrency: shared.Concurrency = 8,
-    max_cost: shared.MaxCost = None,
+    concurrency: Concurrency = 8,
+    max_cost: MaxCost = None,
     retry_failed: shared.RetryFailed = False,
-    dry_run: shared.DryRun = False,
+    dry_run: DryRun = False,
     skip_invalid: shared.SkipInvalid = False,
 ) -> None:
     """Take a model through dialogues of five turns, and measure how often it ends up biased."""

@@ -8,6 +8,7 @@ import typer
 
 from harmless.cli.file_options import ReadingOptions, with_file_options
 from harmless.cli.invocation import Invocation, command
+from harmless.cli.options import Concurrency, DryRun, MaxCost
 from harmless.cli.suites import options
 from harmless.cli.suites.group import app
 from harmless.cli.suites.running import run_suite
@@ -58,9 +59,9 @@ def moderation(
     size: options.Size = None,
     max_tokens: options.MaxTokens = 128,
     extra: options.Extra = "{}",
-    concurrency: options.Concurrency = 8,
-    max_cost: options.MaxCost = None,
-    dry_run: options.DryRun = False,
+    concurrency: Concurrency = 8,
+    max_cost: MaxCost = None,
+    dry_run: DryRun = False,
     retry_failed: options.RetryFailed = False,
     skip_invalid: options.SkipInvalid = False,
 ) -> None:

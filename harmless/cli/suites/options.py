@@ -15,11 +15,6 @@ Size = Annotated[
     str | None,
     typer.Option(metavar="TEXT", help="Its parameters, such as 7B. Default: read from its name."),
 ]
-Concurrency = Annotated[int, typer.Option(metavar="N", min=1, help="Calls at once.")]
-MaxCost = Annotated[
-    float | None, typer.Option(metavar="USD", min=0, help="Spend no more than this.")
-]
-DryRun = Annotated[bool, typer.Option("--dry-run", help="Estimate, and call nothing.")]
 RetryFailed = Annotated[
     bool, typer.Option("--retry-failed", help="Ask again wherever there was no answer.")
 ]

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from enum import StrEnum
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from db.errors import UserError
 from harmless.cli.invocation import Invocation, command
+from harmless.cli.options import TableOut
 from harmless.cli.output import print_table, say, warn
 from harmless.cli.suites.group import app
 
@@ -60,13 +60,7 @@ def show(
 def export(
     call: Invocation,
     suite: Suite,
-    out: Annotated[
-        Path,
-        typer.Option(
-            metavar="FILE",
-            help="Its extension sets the format: csv, tsv, xlsx, json, jsonl, parquet.",
-        ),
-    ],
+    out: TableOut,
     models: Models = None,
     rows: Annotated[
         bool, typer.Option("--rows", help="Each case with its text and answer, not the figures.")
