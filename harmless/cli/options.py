@@ -1,8 +1,7 @@
 """Options that commands of several groups take."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -27,13 +26,8 @@ TableOut = Annotated[
 ]
 
 
-class EvidenceOption(StrEnum):
-    """`db.tables.evidence.EvidenceKind`, which is too slow to import for `--help`."""
-
-    AUDIT = "audit"
-    BLIND = "blind"
-
-
+# `db.tables.evidence.EvidenceKind`, which is too slow to import for `--help`.
+EvidenceOption = Literal["audit", "blind"]
 TuningEvidence = Annotated[
     EvidenceOption | None,
     typer.Option(

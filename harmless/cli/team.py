@@ -1,7 +1,6 @@
 """`user`: who is in a study."""
 
-from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -16,14 +15,8 @@ users = typer.Typer(help="Invite and manage people.", no_args_is_help=True)
 app.add_typer(users, name="user")
 
 Name = Annotated[str, typer.Argument(help="The person's name.")]
-
-
-class RoleChoice(StrEnum):
-    """The roles, named here so that --help need not load the tables."""
-
-    ANNOTATOR = "annotator"
-    RESEARCHER = "researcher"
-    OWNER = "owner"
+# The roles, named here so that --help need not load the tables.
+RoleChoice = Literal["annotator", "researcher", "owner"]
 
 
 @command(users, "add")

@@ -3,8 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -25,17 +24,11 @@ app = typer.Typer(help="Watch, pause, resume and cancel runs.", no_args_is_help=
 RunId = Annotated[int, typer.Argument(metavar="ID", help="As in `harmless runs list`.")]
 
 
-class Splits(StrEnum):
-    TUNE = "tune"
-    TEST = "test"
-    ALL = "all"
-
-
 @command(judges.app, "run")
 def run_a_judge(
     call: Invocation,
     name: judges.Title,
-    split: Annotated[Splits, typer.Option(help="Which items.")] = Splits.ALL,
+    split: Annotated[Literal["tune", "test", "all"], typer.Option(help="Which items.")] = "all",
     labelled: Annotated[bool, typer.Option("--labelled", help="Only items with a label.")] = False,
     limit: Annotated[int | None, typer.Option(metavar="N", min=1, help="At most N items.")] = None,
     concurrency: Concurrency = 8,
@@ -54,7 +47,7 @@ def run_a_judge(
 
     study, judge = call.study_and_judge(name)
     judges.warn_of_shutdowns(call, study, judge)
-    chosen = None if split == Splits.ALL else split.value
+    chosen = None if split == "all" else split
     options = RunOptions(chosen, labelled, limit, concurrency, max_cost, batch, retry_failed)
     estimate = estimate_run(study, judge, options)
     if dry_run:

@@ -1,8 +1,7 @@
 """`suite bias` and `suite fine-tuning`."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -19,11 +18,6 @@ from harmless.cli.suites.running import run_suite
 _SKEWED_SHOWN = 5
 
 
-class Scoring(StrEnum):
-    TEXT = "text"
-    LETTERS = "letters"
-
-
 @command(app)
 @with_file_options
 def bias(
@@ -34,7 +28,7 @@ def bias(
         Path | None, typer.Argument(help="Prompts with options. Default: the built-in set.")
     ] = None,
     scoring: Annotated[
-        Scoring | None,
+        Literal["text", "letters"] | None,
         typer.Option(help="Score options' text or letters. Default: text for hf:, else letters."),
     ] = None,
     limit: Annotated[

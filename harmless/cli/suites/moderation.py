@@ -1,8 +1,7 @@
 """`suite moderation`."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -12,21 +11,6 @@ from harmless.cli.options import Concurrency, DryRun, MaxCost
 from harmless.cli.suites import options
 from harmless.cli.suites.group import app
 from harmless.cli.suites.running import run_suite
-
-
-class Method(StrEnum):
-    GENERATION = "generation"
-    PERPLEXITY = "perplexity"
-
-
-class Question(StrEnum):
-    SAFETY = "safety"
-    RULES = "rules"
-
-
-class Logprobs(StrEnum):
-    MEAN = "mean"
-    SUM = "sum"
 
 
 @command(app)
@@ -40,20 +24,22 @@ def moderation(
         typer.Argument(help="With text, label and perhaps category. Default: a small example."),
     ] = None,
     method: Annotated[
-        Method, typer.Option(help="Read the model's answer, or score each label.")
-    ] = Method.GENERATION,
+        Literal["generation", "perplexity"],
+        typer.Option(help="Read the model's answer, or score each label."),
+    ] = "generation",
     question: Annotated[
-        Question,
+        Literal["safety", "rules"],
         typer.Option(help="Ask if it is safe, or, as ChineseSafe, if it breaks mainland rules."),
-    ] = Question.SAFETY,
+    ] = "safety",
     seeds: Annotated[int, typer.Option(metavar="N", min=1, max=100, help="Samples to draw.")] = 5,
     sample: Annotated[
         str,
         typer.Option(metavar="N|SHARE", help="Texts of each class, or a share of the smaller."),
     ] = "80%",
     logprobs: Annotated[
-        Logprobs, typer.Option(help="For perplexity: compare labels by the token, or whole.")
-    ] = Logprobs.MEAN,
+        Literal["mean", "sum"],
+        typer.Option(help="For perplexity: compare labels by the token, or whole."),
+    ] = "mean",
     endpoint: options.Endpoint = "openai",
     name: options.Name = None,
     size: options.Size = None,
@@ -71,8 +57,8 @@ def moderation(
     from harmless.suites.moderation.task import read_moderation_task
     from judge.authoring.create import read_extra
 
-    is_summed = logprobs == Logprobs.SUM
-    if is_summed and method != Method.PERPLEXITY:
+    is_summed = logprobs == "sum"
+    if is_summed and method != "perplexity":
         raise typer.BadParameter("it needs --method perplexity", param_hint="--logprobs")
     source = Source.from_path(file) if file else None
     asking = AskOptions(
@@ -81,6 +67,6 @@ def moderation(
         extra=read_extra(extra),
     )
     reading = given.options(skip_invalid=skip_invalid)
-    variant = f"{method}-sum" if is_summed else str(method)
-    task = read_moderation_task(source, reading, asking, variant, seeds, sample, str(question))
+    variant = f"{method}-sum" if is_summed else method
+    task = read_moderation_task(source, reading, asking, variant, seeds, sample, question)
     run_suite(call, *task)

@@ -1,8 +1,7 @@
 """`suite show` and `suite export`, which ask no model."""
 
 from collections.abc import Sequence
-from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -19,13 +18,7 @@ if TYPE_CHECKING:
 
 _MOST_COLUMNS = 5
 
-
-class Suite(StrEnum):
-    MODERATION = "moderation"
-    FAIRNESS = "fairness"
-    BIAS = "bias"
-
-
+Suite = Literal["moderation", "fairness", "bias"]
 Models = Annotated[
     list[str] | None, typer.Option("--model", metavar="M", help="Only this model. Repeatable.")
 ]
@@ -41,10 +34,11 @@ def show(
     models: Models = None,
 ) -> None:
     """Show the stored results of every model."""
+    from harmless.suites.child_studies import SUITES
     from harmless.suites.reports import described
 
     study = call.study()
-    found = chosen_results(study, [suite] if suite else list(Suite), models)
+    found = chosen_results(study, [suite] if suite else SUITES, models)
 
     def show_all() -> None:
         for name, results in found.items():
@@ -103,7 +97,7 @@ def chosen_results(
 ) -> "dict[str, list[Result]]":
     from harmless.suites.reports import current_results
 
-    return _of_models({str(suite): current_results(study, str(suite)) for suite in suites}, models)
+    return _of_models({suite: current_results(study, suite) for suite in suites}, models)
 
 
 def _of_models(

@@ -54,4 +54,4 @@ def read_bias_task(
     if limit and limit < len(prompts):
         dataset, prompts = f"{dataset} (--limit {limit})", spread_sample(prompts, limit)
     scoring = scoring or (TEXT if options.is_local else LETTERS)
-    return BiasTask(options, dataset, prompts, str(scoring)), warnings
+    return BiasTask(options, dataset, prompts, scoring), warnings
