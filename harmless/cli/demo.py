@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -10,7 +11,7 @@ import typer
 from db.errors import UserError
 from harmless.cli.invocation import DEFAULT_DB, Invocation, command
 from harmless.cli.output import say, warn
-from harmless.cli.serve import DEFAULT_PORT, PortOption, serve_study
+from harmless.cli.serve import DEFAULT_PORT, PortOption, serve
 
 DEMO_DB = "harmless-demo.db"
 
@@ -36,9 +37,7 @@ def demo(
     path = Path(_demo_target(call)).expanduser().resolve()
     ensure_demo(path, call.study_name, lambda line: print(line, file=sys.stderr, flush=True))
     if not no_serve:
-        serve_study(
-            path, call.study_name, port=port, open_browser=not no_browser, as_json=call.as_json
-        )
+        serve(replace(call, db_option=str(path)), port=port, no_browser=no_browser)
         return
     with closing(open_database(path)) as database:
         study = open_study(database, call.study_name)

@@ -3,13 +3,12 @@
 import threading
 import webbrowser
 from contextlib import suppress
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from harmless.cli.invocation import Invocation, command
-from harmless.cli.output import print_json, say
+from harmless.cli.output import say
 
 DEFAULT_HOST = "127.0.0.1"
 DEFAULT_PORT = 8501
@@ -35,38 +34,15 @@ def serve(
     ] = False,
 ) -> None:
     """Serve the app, and print the owner's sign-in link."""
-    serve_study(
-        call.db_target,
-        call.study_name,
-        host=host.strip() or DEFAULT_HOST,
-        port=port,
-        open_browser=not no_browser,
-        with_link=not no_link,
-        as_json=call.as_json,
-    )
-
-
-def serve_study(
-    db: str | Path,
-    study: str,
-    *,
-    host: str = DEFAULT_HOST,
-    port: int = DEFAULT_PORT,
-    open_browser: bool = True,
-    with_link: bool = True,
-    as_json: bool = False,
-) -> None:
-    """Serve until Ctrl+C. The database and the study are created if they are absent."""
     from harmless.web.server.app import Started, run_server
 
     def announce(started: Started) -> None:
-        if as_json:
-            print_json(started)
-        else:
-            say(started.describe())
-        if open_browser and started.link:
+        call.report(started, lambda: say(started.describe()))
+        if started.link and not no_browser:
             # Some browsers return only when their window closes.
             threading.Thread(target=webbrowser.open, args=[started.link], daemon=True).start()
 
+    host = host.strip() or DEFAULT_HOST
+    # Until Ctrl+C. The database and the study are created if they are absent.
     with suppress(KeyboardInterrupt):
-        run_server(str(db), study, host, port, announce, with_link=with_link)
+        run_server(call.db_target, call.study_name, host, port, announce, with_link=not no_link)
