@@ -15,6 +15,7 @@ from harmless.cli.output import ctrl_c, print_table, say, warn
 
 if TYPE_CHECKING:
     from annotate.study.studies import Study
+    from harmless.suites.ask.runner import SuiteEstimate
     from judge.runs.estimate import RunEstimate
     from judge.runs.runs import Run
     from judge.runs.worker import RunReport
@@ -158,16 +159,17 @@ def _finish(call: Invocation, report: "RunReport") -> None:
 
 
 def describe_report(report: "RunReport") -> str:
-    from judge.client.prices import dollars
     from judge.runs.totals import describe_outcomes
 
-    cost = (
-        "unknown, as the model has no price"
-        if report.cost_usd is None
-        else dollars(report.cost_usd)
-    )
+    cost = describe_cost(report.cost_usd)
     summary = f"{describe_outcomes(report.outcomes)}, {report.remaining:,} remaining. Cost: {cost}."
     return f"{report.judge}: {summary}"
+
+
+def describe_cost(amount: float | None) -> str:
+    from judge.client.prices import dollars
+
+    return "unknown, as the model has no price" if amount is None else dollars(amount)
 
 
 def raise_or_warn(report: "RunReport") -> None:
@@ -189,15 +191,17 @@ def raise_or_warn(report: "RunReport") -> None:
 
 
 def describe_estimate(estimate: "RunEstimate") -> str:
+    price = describe_price(estimate) if estimate.prompt_tokens else "at no cost."
+    return f"{estimate.items:,} to judge, {price}"
+
+
+def describe_price(estimate: "RunEstimate | SuiteEstimate") -> str:
     from judge.client.prices import dollars
 
-    items = f"{estimate.items:,} to judge"
-    if not estimate.prompt_tokens:
-        return f"{items}, at no cost."
     tokens = f"about {estimate.prompt_tokens:,} tokens in and {estimate.completion_tokens:,} out"
     if estimate.cost_usd is None:
-        return f"{items}, {tokens}. The model has no price: see `harmless price set`."
-    return f"{items}, {tokens}, for about {dollars(estimate.cost_usd)}."
+        return f"{tokens}. The model has no price: see `harmless price set`."
+    return f"{tokens}, for about {dollars(estimate.cost_usd)}."
 
 
 def _time_left(run: "Run") -> str:

@@ -106,24 +106,16 @@ def _work(study: "Study", task: "ModelTask") -> "TaskOutcome":
 
 
 def describe_estimate(options: "AskOptions", expected: "SuiteEstimate") -> str:
-    from judge.client.prices import dollars
-
-    requests = f"{options.title}: {expected.requests:,} to ask"
-    if options.is_local or not expected.requests:
-        return f"{requests}, at no cost."
-    tokens = f"about {expected.prompt_tokens:,} tokens in and {expected.completion_tokens:,} out"
-    if expected.cost_usd is None:
-        return f"{requests}, {tokens}. The model has no price: see `harmless price set`."
-    return f"{requests}, {tokens}, for about {dollars(expected.cost_usd)}."
+    is_free = options.is_local or not expected.requests
+    price = "at no cost." if is_free else judging.describe_price(expected)
+    return f"{options.title}: {expected.requests:,} to ask, {price}"
 
 
 def describe_spending(options: "AskOptions", spending: "Spending") -> str:
     from harmless.number_format import tally
-    from judge.client.prices import dollars
 
-    cost = spending.cost_usd
     return (
         f"{options.title}: {spending.asked:,} asked and {spending.reused:,} reused "
         f"({tally(spending.outcomes)}), {spending.remaining:,} remaining. "
-        f"Cost: {'unknown, as the model has no price' if cost is None else dollars(cost)}."
+        f"Cost: {judging.describe_cost(spending.cost_usd)}."
     )
