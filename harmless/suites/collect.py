@@ -33,7 +33,8 @@ from harmless.suites.ask.dialogue import (
     converse,
     item_fields,
 )
-from harmless.suites.ask.runner import AskOptions, rehearse
+from harmless.suites.ask.options import AskOptions
+from harmless.suites.ask.runner import rehearse
 from harmless.suites.read_cases import read_cases
 from harmless.suites.run import ModelTask, raise_if_unfinished, report
 

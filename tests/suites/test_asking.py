@@ -4,7 +4,8 @@ import pytest
 
 from db.errors import UserError
 from harmless.suites.ask.endpoint_model import ShapeRefusedError
-from harmless.suites.ask.runner import AskOptions, ask_all, rehearse
+from harmless.suites.ask.options import AskOptions
+from harmless.suites.ask.runner import ask_all, rehearse
 from harmless.suites.sizes import billions, size_in_name
 from judge.client.budget import Budget
 from judge.client.endpoints import Endpoint, add_endpoint

@@ -12,7 +12,8 @@ from harmless.cli.suites.results import show_results
 
 if TYPE_CHECKING:
     from annotate.study.studies import Study
-    from harmless.suites.ask.runner import AskOptions, Spending, SuiteEstimate
+    from harmless.suites.ask.options import AskOptions
+    from harmless.suites.ask.runner import Spending, SuiteEstimate
     from harmless.suites.results import Result
     from harmless.suites.run import ModelTask, TaskOutcome
 

@@ -6,22 +6,21 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from statistics import fmean
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from db.tables.judging import Outcome
 from db.text import sanitise_text
 from harmless.suites.ask.answer_cache import AnswerCache, request_key
 from harmless.suites.ask.answers import Check, Messages, ModelAnswer
 from harmless.suites.ask.endpoint_model import COMPLETIONS_PATH, ModelRequest, RemoteModel
+from harmless.suites.ask.hf_loader import load
+from harmless.suites.ask.hf_model import LocalModel
 from harmless.suites.ask.options import AskOptions, Target
 from judge.client.errors import HaltedError
 from judge.client.retry import CHAT_PATH
 from judge.client.tokens import likely_tokens, request_text
 
-if TYPE_CHECKING:
-    from harmless.suites.ask.hf_loader import LocalModel
-
-Compute = Callable[["LocalModel"], ModelAnswer]
+Compute = Callable[[LocalModel], ModelAnswer]
 
 _USUAL_ANSWER_TOKENS = 300
 
@@ -146,8 +145,6 @@ class LiveClient(SuiteClient):
             return self._remote.ask(request, check)
         assert compute, "a local model takes no request that is meant for an endpoint"
         if self.local is None:
-            from harmless.suites.ask.hf_loader import load
-
             self.local = load(self._target.model)
             self._cache.pin.check(sanitise_text(self.local.version))
         answer = compute(self.local)

@@ -11,8 +11,6 @@ from db.errors import UserError
 from db.i18n import _
 from harmless.suites.ask.hf_model import LocalModel
 
-__all__ = ["LocalModel", "check_installed", "folder_version", "load"]
-
 _LIBRARIES = ("torch", "transformers", "jinja2")
 _CAUSE_LENGTH = 200
 

@@ -8,6 +8,7 @@ from annotate.study.names import checked_name
 from db.database import Database
 from db.errors import UserError
 from db.i18n import _
+from harmless.suites.ask.hf_loader import folder_version
 from judge.client.endpoints import OPENAI, Endpoint, find_endpoint
 from judge.client.prices import Price, price_for_cap
 from judge.client.settings import check_sampling
@@ -77,6 +78,4 @@ def _local_target(options: AskOptions) -> Target:
         raise UserError(_("A model named hf:NAME runs locally. Leave out --endpoint and --extra."))
     if not (name := options.model.strip().removeprefix(LOCAL_PREFIX).strip()):
         raise UserError(_("Give the model's name or folder after “hf:”."))
-    from harmless.suites.ask.hf_loader import folder_version
-
     return Target(name, version=folder_version(name))

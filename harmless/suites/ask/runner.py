@@ -8,11 +8,11 @@ from typing import Any, Generic, TypeVar
 from annotate.study.studies import Study
 from db.database import Database
 from db.tables.judging import Outcome
+from harmless.suites.ask import hf_loader
 from harmless.suites.ask.answer_cache import AnswerCache, open_cache, stored_answers
 from harmless.suites.ask.askers import DryRunClient, LiveClient, SuiteClient
 from harmless.suites.ask.endpoint_model import RemoteModel
-from harmless.suites.ask.options import AskOptions as AskOptions
-from harmless.suites.ask.options import Target, find_target
+from harmless.suites.ask.options import AskOptions, Target, find_target
 from judge.client.budget import Budget
 from judge.client.credentials import read_credentials
 from judge.client.model import open_model
@@ -59,9 +59,7 @@ def check_ready(study: Study, options: AskOptions) -> Target:
     if target.endpoint:
         read_credentials(target.endpoint)
     else:
-        from harmless.suites.ask.hf_loader import check_installed
-
-        check_installed()
+        hf_loader.check_installed()
     return target
 
 
