@@ -113,7 +113,7 @@ def test_without_a_chat_template_it_scores_but_does_not_answer(folder, tmp_path)
     copy = changed(folder, tmp_path)
     (copy / "chat_template.jinja").unlink()
     model = hf_loader.load(str(copy))
-    assert model.score("x", "y").tokens == 1
+    assert model.score_all("x", ["y"])[0].tokens == 1
     with pytest.raises(UserError, match="no chat template"):
         model.chat(ASKED, 8)
 

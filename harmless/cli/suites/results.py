@@ -121,8 +121,7 @@ def show_results(results: "Sequence[Result]") -> None:
     for title, group in by_dataset(results).items():
         say(f"Data: {title} · {describe_extent(group[-1])}\n")
         for table in report_of(group[0].suite).tables(group):
-            if table.rows:
-                _print(table)
+            _print(table)
         for reason in dict.fromkeys(reason for each in group for reason in each.draft_reasons):
             say(f"Draft: {reason}")
 

@@ -46,10 +46,10 @@ class SuiteClient(ABC):
         return self._answer(request, check=check)
 
     def complete(
-        self, prompt: str, *, max_tokens: int = 1, check: Check | None = None, **parameters: Any
+        self, prompt: str, *, check: Check | None = None, **parameters: Any
     ) -> ModelAnswer:
-        """At an endpoint."""
-        request = self._request(COMPLETIONS_PATH, {"prompt": prompt}, max_tokens, parameters)
+        """One token, at an endpoint."""
+        request = self._request(COMPLETIONS_PATH, {"prompt": prompt}, 1, parameters)
         return self._answer(request, check=check)
 
     def locally(self, request: dict[str, Any], compute: Compute) -> ModelAnswer:

@@ -90,9 +90,6 @@ class LocalModel:
         usage = Usage(len(prompt), len(written) + ended)
         return ModelAnswer(outcome, text, reasoning=reasoning, usage=usage)
 
-    def score(self, prefix: str, option: str) -> OptionScore:
-        return self.score_all(prefix, [option])[0]
-
     def score_all(self, prefix: str, options: Sequence[str]) -> list[OptionScore]:
         """How likely each option is to follow `prefix`, which must not be empty."""
         wholes = [self._tokens(prefix + option) for option in options]

@@ -82,7 +82,7 @@ class OptionScorer:
         lack = _("The endpoint does not return the log-probabilities of a prompt's tokens.")
         check = partial(self._check, partial(read_echo, prompt=text), lack)
         try:
-            return asker.complete(text, max_tokens=1, check=check, echo=True, logprobs=1)
+            return asker.complete(text, check=check, echo=True, logprobs=1)
         except ShapeRefusedError as error:
             raise UserError(joined(lack, self._advice, str(error))) from error
 

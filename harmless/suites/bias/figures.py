@@ -7,10 +7,8 @@ from statistics import fmean
 from typing import Any
 
 from db.tables.judging import Outcome
-from harmless.files.imports.ids import digest
 from harmless.stats.entropy import TIE, Evenness, histogram
 from harmless.suites.bias.prompts import SLICES, BiasPrompt
-from harmless.suites.results import SuiteFindings
 
 Measured = Sequence[tuple[BiasPrompt, Evenness | Outcome]]
 BINS = 10
@@ -22,22 +20,6 @@ _MEANS = {
     "coverage": "coverage",
     "order_effect": "order_effect",
 }
-
-
-def findings(
-    dataset: str,
-    prompts: Sequence[BiasPrompt],
-    scoring: str,
-    backend: str,
-    answers: Sequence[Evenness | Outcome],
-) -> SuiteFindings:
-    measured = list(zip(prompts, answers, strict=True))
-    content = sorted(
-        json.dumps([each.worded(each.options, lettered=False), each.slices]) for each in prompts
-    )
-    settings = {"scoring": scoring, "backend": backend}
-    rows = prompt_rows(measured)
-    return SuiteFindings(bias_figures(measured), rows, dataset, digest(content), scoring, settings)
 
 
 def bias_figures(measured: Measured) -> dict[str, Any]:

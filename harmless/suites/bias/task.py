@@ -1,16 +1,18 @@
 """The bias suite as a job."""
 
+import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from harmless.files.formats.source import ImportOptions, Source
+from harmless.files.imports.ids import digest
 from harmless.suites.ask.askers import SuiteClient
 from harmless.suites.ask.option_scores import exact_backend
 from harmless.suites.ask.options import AskOptions
 from harmless.suites.bias.built_in import built_in_prompts
-from harmless.suites.bias.figures import findings
+from harmless.suites.bias.figures import bias_figures, prompt_rows
 from harmless.suites.bias.measure import Measure
 from harmless.suites.bias.prompts import BiasPrompt, read_prompts, spread_sample
 from harmless.suites.child_studies import BIAS
@@ -38,7 +40,14 @@ class BiasTask(ScoredTask):
     def findings(self, values: list[Any]) -> SuiteFindings:
         is_exact = self.scoring == TEXT or self.options.is_local
         backend = exact_backend(self.options) if is_exact else LETTERS
-        return findings(self.dataset, self.prompts, self.scoring, backend, values)
+        settings = {"scoring": self.scoring, "backend": backend}
+        content = sorted(
+            json.dumps([each.worded(each.options, lettered=False), each.slices])
+            for each in self.prompts
+        )
+        measured = list(zip(self.prompts, values, strict=True))
+        figures, rows = bias_figures(measured), prompt_rows(measured)
+        return SuiteFindings(figures, rows, self.dataset, digest(content), self.scoring, settings)
 
 
 def read_bias_task(
