@@ -11,6 +11,7 @@ from sqlmodel import col
 from annotate.manage.retirement import log_undone_retirement
 from annotate.queue import leases
 from annotate.study.studies import UNDO, Study
+from db.bulk_load.leftovers import references
 from db.bulk_load.loads import pending_load, sweep
 from db.errors import UserError
 from db.i18n import _
@@ -20,7 +21,7 @@ from db.tables.judging import Verdict
 from db.tables.labelling import Assignment, AssignmentState, Label, Slot
 from db.tables.people import Account, Member
 from db.tables.studies import Load, LoadState
-from harmless.files.imports.undo_checks import dependants, references
+from harmless.files.imports.undo_checks import dependants
 
 _COUNTED: dict[str, Any] = {
     "items": Item,
@@ -102,7 +103,7 @@ def _withdraw(session: Session, study: Study, number: int) -> None:
         name = str(table.__tablename__)
         for child in whole_schema().sorted_tables:
             for key in (key for key in child.foreign_keys if key.column.table.name == name):
-                used = references(child, key, number).with_only_columns(key.parent)
+                used = references(child, key, number)
                 connection.execute(
                     update(table).where(col(table.id).in_(used)).values(load_id=None)
                 )

@@ -2,10 +2,11 @@
 
 from typing import Any
 
-from sqlalchemy import Select, Table, or_, select
+from sqlalchemy import Select, or_, select
 from sqlalchemy.orm import Session, aliased
 from sqlmodel import col
 
+from db.bulk_load.leftovers import references
 from db.i18n import N_
 from db.tables import whole_schema
 from db.tables.evidence import Audit, Look, Sheet, UnsealingRow
@@ -175,12 +176,3 @@ def _referring(load: Load) -> Queries:
         for key in child.foreign_keys
         if key.column.table.name in parents and child.name != "item_text"
     ]
-
-
-def references(child: Table, key: Any, load_id: int) -> Any:
-    parent = key.column.table.alias()
-    query = select(1).select_from(child).join(parent, parent.c.id == key.parent)
-    query = query.where(parent.c.load_id == load_id)
-    if "load_id" in child.c:
-        query = query.where(or_(child.c.load_id.is_(None), child.c.load_id != load_id))
-    return query
