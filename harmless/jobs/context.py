@@ -16,11 +16,11 @@ from db.tables.jobs import JobData, JobRow
 from db.tables.runs import RunState
 from db.text import sanitise_text
 from harmless.jobs.kinds import KINDS
-from harmless.jobs.records import UNFINISHED, Job, claim_job, end_job, find_job, job_data, release
+from harmless.jobs.records import Job, claim_job, end_job, find_job, job_data, release
 from judge.client.budget import Budget
 from judge.client.errors import CapReachedError, HaltedError
 from judge.client.retry import Throttle
-from judge.runs.runs import ACTIVE, DEAD_AFTER
+from judge.runs.runs import ACTIVE, DEAD_AFTER, UNFINISHED
 
 T = TypeVar("T")
 Watch = Callable[[float], None]  # of the share that is done

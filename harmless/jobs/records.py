@@ -17,9 +17,8 @@ from db.tables.base import now
 from db.tables.jobs import JobData, JobRow
 from db.tables.runs import RunRow, RunState
 from db.tables.studies import StudyRow
-from judge.runs.runs import ACTIVE, DEAD_AFTER, RESUMABLE, cancel_run, pause_run
+from judge.runs.runs import ACTIVE, DEAD_AFTER, RESUMABLE, UNFINISHED, cancel_run, pause_run
 
-UNFINISHED = (*ACTIVE, *RESUMABLE)
 _ENDINGS = {
     RunState.PAUSED: N_("It is paused. What it has done so far is kept."),
     RunState.CAPPED: N_("It ended early, because the next call could have exceeded the cost cap."),

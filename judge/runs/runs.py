@@ -30,7 +30,8 @@ MAX_CONCURRENCY = 256
 DEAD_AFTER = timedelta(seconds=5)
 ACTIVE = (RunState.QUEUED, RunState.RUNNING, RunState.CANCELLING)
 RESUMABLE = (RunState.PAUSED, RunState.STOPPED)
-_UNFINISHED = (RunState.QUEUED, RunState.RUNNING, *RESUMABLE)
+UNFINISHED = (*ACTIVE, *RESUMABLE)
+_MAY_GO_ON = (RunState.QUEUED, RunState.RUNNING, *RESUMABLE)  # not one that is being cancelled
 
 
 @dataclass(frozen=True)
@@ -160,7 +161,7 @@ def pause_run(study: Study, run_id: int) -> Run:
 
 def resume_run(study: Study, run_id: int, *, queued: bool = False) -> Run:
     run = find_run(study, run_id)
-    if run.state not in _UNFINISHED:
+    if run.state not in _MAY_GO_ON:
         raise UserError(_("Run {id} has ended, so it cannot resume. Start another.", id=run_id))
     return start_run(study, judge_by_id(study, run.judge_id), run.options, queued=queued)
 
@@ -169,7 +170,7 @@ def cancel_run(study: Study, run_id: int) -> Run:
     """Stored verdicts stay. A run with batches at the provider ends once they are handed back."""
     with study.db.write() as session:
         row = _row(session, study, run_id, lock=True)
-        if row.state in (*ACTIVE, *RESUMABLE):
+        if row.state in UNFINISHED:
             batches = select(col(ProviderBatch.id)).where(col(ProviderBatch.run_id) == run_id)
             row.state = RunState.CANCELLING if session.scalar(batches) else RunState.CANCELLED
             row.message = ""
@@ -185,7 +186,7 @@ def list_runs(study: Study, recent: int = 20) -> list[Run]:
     """The unfinished runs and the most recent ones, newest first."""
     ours, run_id = col(RunRow.study_id) == study.id, col(RunRow.id)
     latest = select(run_id).where(ours).order_by(run_id.desc()).limit(recent)
-    shown = or_(run_id.in_(latest), col(RunRow.state).in_([*ACTIVE, *RESUMABLE]))
+    shown = or_(run_id.in_(latest), col(RunRow.state).in_(UNFINISHED))
     with study.db.read() as session:
         rows = session.scalars(select(RunRow).where(ours, shown).order_by(run_id.desc()))
         return [as_run(row) for row in rows]
@@ -193,7 +194,7 @@ def list_runs(study: Study, recent: int = 20) -> list[Run]:
 
 def unfinished_runs(study: Study, judge: Judge) -> list[Run]:
     """Those of this version that are under way or can resume, newest first."""
-    query = _runs(col(RunRow.judge_id) == judge.id, col(RunRow.state).in_(_UNFINISHED), lock=False)
+    query = _runs(col(RunRow.judge_id) == judge.id, col(RunRow.state).in_(_MAY_GO_ON), lock=False)
     with study.db.read() as session:
         return [as_run(row) for row in session.scalars(query)][::-1]
 
@@ -279,7 +280,7 @@ def _unfinished(
     session: Session, judge: Judge, options: RunOptions, *, lock: bool = False
 ) -> RunRow | None:
     rows = session.scalars(
-        _runs(col(RunRow.judge_id) == judge.id, col(RunRow.state).in_(_UNFINISHED), lock=lock)
+        _runs(col(RunRow.judge_id) == judge.id, col(RunRow.state).in_(_MAY_GO_ON), lock=lock)
     )
     return next(
         (row for row in rows.all() if options.is_same_work(RunOptions(**row.options))), None

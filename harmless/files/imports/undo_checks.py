@@ -19,7 +19,7 @@ from db.tables.review import Ruling
 from db.tables.runs import RunRow
 from db.tables.studies import Load
 from db.visibility import LOADED_TABLES
-from judge.runs.runs import ACTIVE, RESUMABLE
+from judge.runs.runs import UNFINISHED
 from judge.spec import read_spec
 
 Queries = list[tuple[str, Any]]  # each finds a row if what its word names rests on the load
@@ -104,7 +104,7 @@ def _on_items(load: Load) -> Queries:
     # A resumed run takes in the items of that day, however old the run is.
     unfinished = select(1).where(
         col(RunRow.study_id) == load.study_id,
-        col(RunRow.state).in_([*ACTIVE, *RESUMABLE]),
+        col(RunRow.state).in_(UNFINISHED),
         col(RunRow.last_item_id) >= items.order_by(col(Item.id)).limit(1).scalar_subquery(),
     )
     return [

@@ -12,7 +12,7 @@ from db.text import sanitise_text
 from harmless.files.formats.source import ImportOptions
 from harmless.jobs.context import JobContext
 from harmless.jobs.control import share_done
-from harmless.jobs.records import UNFINISHED, Job, cancel_job, find_job, job_data, pause_job
+from harmless.jobs.records import Job, cancel_job, find_job, job_data, pause_job
 from harmless.snapshot.warm_cache import packing_verdicts
 from harmless.suites.ask.askers import SuiteClient
 from harmless.suites.ask.options import AskOptions, Target
@@ -29,6 +29,7 @@ from harmless.suites.run import ModelTask, TaskOutcome, TaskPlan, outcome_of, re
 from judge.client.errors import CapReachedError, HaltedError
 from judge.runs.runs import (
     ACTIVE,
+    UNFINISHED,
     Run,
     RunOptions,
     check_options,

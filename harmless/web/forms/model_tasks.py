@@ -11,7 +11,7 @@ from db.i18n import _
 from db.tables.runs import RunState
 from harmless.i18n.stored import reworded
 from harmless.jobs.kinds import COLLECT
-from harmless.jobs.records import UNFINISHED, Job, list_jobs
+from harmless.jobs.records import Job, list_jobs
 from harmless.suites.ask.options import AskOptions
 from harmless.suites.run import ModelTask, TaskPlan, outcome_of
 from harmless.web.current_user import current_user
@@ -21,6 +21,7 @@ from harmless.web.widgets.tables import show_table
 from harmless.web.widgets.tabs import computing
 from harmless.web.widgets.text import errors_shown, escape_markdown, plain_message
 from judge.client.prices import list_prices
+from judge.runs.runs import UNFINISHED
 
 ReadTask = Callable[[AskOptions], tuple[ModelTask, list[str]]]
 _Planned = tuple[ModelTask, TaskPlan, list[str]]

@@ -14,6 +14,7 @@ from harmless.web.widgets.text import errors_shown, escape_markdown
 from judge.runs.runs import (
     ACTIVE,
     RESUMABLE,
+    UNFINISHED,
     Run,
     cancel_run,
     changing_runs,
@@ -59,7 +60,7 @@ def _show_run(study: Study, run: Run, title: str) -> None:
     spent = "" if run.cost_usd is None else spending_text(run, run.options.max_cost)
     st.caption(escape_markdown(" · ".join(filter(None, (describe_outcomes(run.outcomes), spent)))))
     show_message(run)
-    if run.state in (*ACTIVE, *RESUMABLE) and run.state != RunState.CANCELLING:
+    if run.state in UNFINISHED and run.state != RunState.CANCELLING:
         with errors_shown():
             _show_controls(study, run)
 
