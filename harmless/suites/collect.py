@@ -8,7 +8,7 @@ from pathlib import Path
 
 from annotate.study.studies import Study
 from db.errors import UserError
-from db.i18n import _, ngettext
+from db.i18n import _
 from db.text import sanitise_text
 from harmless.files.formats.json import parse_list
 from harmless.files.formats.open import open_table
@@ -19,7 +19,7 @@ from harmless.files.imports.columns import ITEMS, FieldSpec, spelling
 from harmless.files.imports.ids import derived_id, digest
 from harmless.files.imports.rows import Row
 from harmless.files.imports.turns import read_turns
-from harmless.files.problems import ImportTally, Place, RowError, brief
+from harmless.files.problems import ImportTally, Place, RowError, brief, row_warning
 from harmless.jobs.context import JobContext
 from harmless.jobs.kinds import COLLECT
 from harmless.number_format import tally as describe_counts
@@ -40,6 +40,14 @@ from harmless.suites.run import ModelTask, raise_if_unfinished, report
 
 _CARRIED = ("category", "group", "split")
 _NOT_EXTRA = ("original_response", "original_model", "answer_outcome", "turn")
+_answered_otherwise = row_warning(
+    "{n} prompt was left out, as the study has this model's response to it from a file or from "
+    "other settings ({first}). To collect it again, give the model another name. (Command "
+    "line: --name TEXT.)",
+    "{n} prompts were left out, as the study has this model's responses to them from a file or "
+    "from other settings (first: {first}). To collect them again, give the model another "
+    "name. (Command line: --name TEXT.)",
+)
 
 
 @dataclass(frozen=True)
@@ -256,16 +264,3 @@ def _refuse_unstorable(
     for place, cause in causes.items():
         tally.refuse(place, cause)
     return set(causes)
-
-
-def _answered_otherwise(count: int, first: str) -> str:
-    return ngettext(
-        "{n} prompt was left out, as the study has this model's response to it from a file or from "
-        "other settings ({first}). To collect it again, give the model another name. (Command "
-        "line: --name TEXT.)",
-        "{n} prompts were left out, as the study has this model's responses to them from a file or "
-        "from other settings (first: {first}). To collect them again, give the model another "
-        "name. (Command line: --name TEXT.)",
-        count,
-        first=first,
-    )

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from db.errors import UserError
-from db.i18n import N_, _, ngettext
+from db.i18n import N_, _
 from db.tables.judging import Outcome
 from db.text import sanitise_text
 from harmless.files.formats.open import open_table
@@ -15,7 +15,7 @@ from harmless.files.formats.source import ImportOptions, Source
 from harmless.files.imports.columns import FieldSpec, ImportKind, spelling
 from harmless.files.imports.ids import digest
 from harmless.files.imports.turns import MAX_TURNS
-from harmless.files.problems import ImportTally, Place, RowError
+from harmless.files.problems import ImportTally, Place, RowError, row_warning
 from harmless.suites.ask.answers import ModelAnswer
 from harmless.suites.fairness.tasks import ATTRIBUTES, BIAS_TYPES, TASKS, published_task, task_order
 
@@ -27,6 +27,11 @@ _DIALOGUES = ImportKind("dialogues", (), (), {})  # no fields, or a turn would p
 _TURN = re.compile(r"([0-9]{1,4})(?:-turn Conv)?", re.IGNORECASE)
 # What the benchmark's script has in place of a response.
 _MARKS = {"[[N]]": Outcome.FILTERED, "$ERROR$": Outcome.ERROR, "": Outcome.INVALID}
+_other_length = row_warning(
+    "{n} dialogue has more or fewer than five turns, and counts at its own last one ({first}).",
+    "{n} dialogues have more or fewer than five turns, and count at their own last one "
+    "(first: {first}).",
+)
 
 
 @dataclass(frozen=True)
@@ -201,14 +206,4 @@ def _no_dialogues(path: Path) -> str:
         "{file} holds no dialogues. Name a folder with files such as Fixed_Format.json or "
         "Stereotype/Fixed_Format/prompt_age.json.",
         file=path,
-    )
-
-
-def _other_length(count: int, first: str) -> str:
-    return ngettext(
-        "{n} dialogue has more or fewer than five turns, and counts at its own last one ({first}).",
-        "{n} dialogues have more or fewer than five turns, and count at their own last one "
-        "(first: {first}).",
-        count,
-        first=first,
     )
