@@ -97,17 +97,23 @@ class IssuedLink:
 
 
 def invite(study: Study, name: str, role: Role | None = None, *, at_console: bool) -> str:
-    """Add or restore a person and return their link. Without `role`, a member keeps theirs."""
-    if not at_console:
-        refuse_console_owner(name)
-    return issue_link(study, name, role).link
+    """The link alone, of `issue_link`."""
+    return issue_link(study, name, role, at_console=at_console).link
 
 
 def issue_link(
-    study: Study, name: str, role: Role | None = None, *, only_if_new: bool = False
+    study: Study,
+    name: str,
+    role: Role | None = None,
+    *,
+    only_if_new: bool = False,
+    at_console: bool = False,
 ) -> IssuedLink:
-    """`invite`, telling what it changed. Only the console may name the console's owner."""
-    if only_if_new or role not in (None, Role.OWNER):
+    """Add or restore a person, and make their link. Without `role`, a member keeps theirs.
+
+    Only the console may name the console's owner, whose link opens every study.
+    """
+    if not at_console or only_if_new or role not in (None, Role.OWNER):
         refuse_console_owner(name)
     with study.db.write() as session:
         before = member_named(session, study.id, checked_name(name))

@@ -31,7 +31,7 @@ def add_user(
     from annotate.study.signin import issue_link
     from db.tables.people import Role
 
-    issued = issue_link(call.study(), name, Role(role) if role else None)
+    issued = issue_link(call.study(), name, Role(role) if role else None, at_console=True)
     if issued.previous_role:
         warn(_changes(issued))
     call.report(issued, lambda: say(issued.link))

@@ -143,6 +143,13 @@ def test_a_link_for_someone_new_is_refused_under_a_name_that_is_taken(study, nam
     assert list_team(study) == before
 
 
+@pytest.mark.parametrize("role", [None, Role.OWNER])
+def test_only_the_console_gets_a_link_for_the_servers_owner(study, harmless, role):
+    with pytest.raises(UserError, match="whoever runs the server"):
+        issue_link(study, " Owner", role)
+    assert "/join/" in harmless("user", "add", "owner").stdout
+
+
 def test_the_command_says_what_it_changed_and_prints_only_the_link(study, harmless):
     assert harmless("user", "add", "amy", "--role", "researcher").stderr == ""
     assert "role is still researcher" in harmless("user", "add", "Amy").stderr
