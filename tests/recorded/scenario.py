@@ -191,7 +191,7 @@ def script_for(command):
         return fairness.scripted
     if command.startswith(("suite", "collect", "judge run guard")):
         return _under_test
-    return decision if command.startswith("judge run sure") else tuning.script()
+    return decision if command.startswith(("judge run sure", "rate")) else tuning.script()
 
 
 def _under_test(request):
