@@ -98,7 +98,8 @@ def _pages(target: str, label: Callable[[], None]) -> None:
     with chromium(frugal=False) as browser, Server(target) as server:
         tab = Tab(browser, server, viewport={"width": 1800, "height": 1000})
         started = time.perf_counter()
-        page = tab.sign_in(server.owner_link)
+        tab.submit_sign_in(server.owner_link)
+        page = tab.wait_for_script()
         print(f"  Signing in as the server starts, to Home: {time.perf_counter() - started:.2f}")
         rounds = [_visit_all(page, server, label) for _round in range(2)]
         print(f"  {'':34}{'The first time':34}Again, after a new label")

@@ -144,9 +144,12 @@ class Tab:
         self.context.on("weberror", lambda error: self.errors.append(str(error.error)))
         self.page = self.context.new_page()
 
-    def sign_in(self, link):
+    def submit_sign_in(self, link):
         self.page.goto(self.server.url + urlsplit(link).path)
         self.page.get_by_role("button").click()
+
+    def sign_in(self, link):
+        self.submit_sign_in(link)
         return self.settle()
 
     def sign_in_as(self, study, name, role=Role.ANNOTATOR):
@@ -156,10 +159,17 @@ class Tab:
         self.page.goto(f"{self.server.url}/{path}" + (f"?{urlencode(query)}" if query else ""))
         return self.settle()
 
-    def settle(self):
-        """Wait until a page has been drawn and no script is running."""
+    def wait_for_script(self):
+        """Wait until the browser has received a page and no script is running."""
         self.page.get_by_test_id("stHeaderLogo").wait_for(state="attached")
         self.page.locator('[data-test-script-state="notRunning"]').wait_for(state="attached")
+        return self.page
+
+    def settle(self):
+        """Wait until a page has been received and all its elements have loaded."""
+        self.wait_for_script()
+        # Streamlit fetches each kind of element when it is first used, our style sheets too.
+        expect(self.page.get_by_test_id("stSkeleton")).to_have_count(0)
         return self.page
 
     def close(self):
