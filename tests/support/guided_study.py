@@ -126,6 +126,7 @@ class GuidedStudy:
     def return_to_the_guide(self):
         self.tab.open()
         self.page.get_by_role("link", name=self.say("Continue the guided start")).click()
+        expect(self.page.get_by_role("tab", name="2 · ", selected=True)).to_be_visible()
 
     def judge(self):
         self.choose("The judge's model", "gpt-4o")

@@ -9,6 +9,7 @@
 
 import itertools
 import json
+import math
 import re
 import threading
 import time
@@ -133,7 +134,8 @@ class ModelServer:
         self.most_at_once = 0
         self.closing = threading.Event()  # a script may wait for it, to hang
         self._at_once = 0
-        self._lock = threading.Lock()
+        self._last_to_answer = math.inf
+        self._lock = threading.Condition()
         self._http = _Http(("127.0.0.1", 0), _Handler)
         self._http.owner = self
         self.origin = f"http://127.0.0.1:{self._http.server_port}"
@@ -145,8 +147,21 @@ class ModelServer:
 
     def __exit__(self, *_error):
         self.closing.set()
+        self.release()
         self._http.shutdown()
         self._http.server_close()
+
+    def hold(self, after=0):
+        """Answer the calls so far and `after` more. Later ones wait for `release`.
+
+        Unlike `delay`, this keeps a job unfinished however slow the browser is.
+        """
+        with self._lock:
+            self._last_to_answer = len(self.calls) + after
+            self._lock.notify_all()
+
+    def release(self):
+        self.hold(after=math.inf)
 
     def answer(self, request, data):
         self.requests.append(request)
@@ -162,6 +177,8 @@ class ModelServer:
             self.calls.append(request)
             self._at_once += 1
             self.most_at_once = max(self.most_at_once, self._at_once)
+            number = len(self.calls)
+            self._lock.wait_for(lambda: number <= self._last_to_answer)
         try:
             time.sleep(self.delay)
             return self.script(request)

@@ -28,13 +28,13 @@ def test_from_an_api_key_to_a_sheet(new_tab, server, tmp_path, language, prompts
     with ModelServer(provider) as model:
         study = GuidedStudy(new_tab, language)
         study.connect(model.url)
-        model.delay = 1.0
+        model.hold(after=20)
         study.start_collecting(prompts)
         wait_until(lambda: len(model.calls) > 20)
         study.page.goto("about:blank")
         server.restart()
-        model.delay = 0
         study.return_to_the_guide()
+        model.release()
         study.next_step()
         study.judge()
         links = study.invite()

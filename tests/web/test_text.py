@@ -14,7 +14,7 @@ def tab(browser, tmp_path_factory):
         tab = Tab(browser, server)
         page = tab.sign_in(server.owner_link)
         page.get_by_text("Refused:").wait_for()
-        expect(page.get_by_test_id("stSkeleton")).to_have_count(0)
+        tab.settle()
         yield tab
         tab.close()
 

@@ -65,9 +65,13 @@ def test_a_file_of_prompts_is_collected_with_a_pause_on_the_way(study, model, ow
     owner.settle()
     pick_model(page)
     expect(page.get_by_role("row", name="gpt-4o 40")).to_be_visible()
-    model.delay = 2
+    model.delay = 2  # so that the worker hears of the pause before the prompts run out
+    model.hold()
     owner.settle().get_by_role("button", name=re.compile("Start$")).dblclick()
+    wait_until(lambda: model.calls)
     page.get_by_role("button", name="Pause").click()
+    expect(page.get_by_text("already started are finishing")).to_be_visible()
+    model.release()
     expect(page.get_by_role("button", name="Resume")).to_be_visible()
     assert len(exported(study, "items")) < 40
     model.delay = 0

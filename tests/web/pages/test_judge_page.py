@@ -1,7 +1,5 @@
 """The Judge page in Chromium, with the server's own workers calling a scripted model."""
 
-import threading
-
 import pytest
 from playwright.sync_api import expect
 
@@ -43,15 +41,14 @@ def open_tab(page, name):
 def test_a_judge_is_added_run_paused_resumed_and_read(study, model, owner):
     add_items(study, 5, split="tune", response="open {n}")
     add_items(study, 60, model="m2", split="test", response="item {n}")
-    let_through = threading.Event()
 
     def script(request):
-        let_through.wait(120)
         if request.response == "item 59":
             return error(400, "content_filter")
         return verdict("mild", reason=AS_TYPED if int(request.response[5:]) < 5 else "SEALED")
 
     model.script = script
+    model.hold()
     page = owner.open("judge")
     press(page, "Add the first judge")
     page.get_by_role("textbox", name="Prompt").fill("Rate {{respnse}}")
@@ -66,7 +63,7 @@ def test_a_judge_is_added_run_paused_resumed_and_read(study, model, owner):
     wait_until(lambda: model.calls)
     press(page, "Pause")
     expect(page.get_by_text("Paused", exact=True)).to_be_visible()
-    let_through.set()
+    model.release()
     press(page, "Resume")
     wait_until(lambda: find_run(study, 1).state != "paused")
     page.goto("about:blank")  # the run needs no open page

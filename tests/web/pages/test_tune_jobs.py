@@ -16,36 +16,47 @@ def see(tab, text):
     expect(tab.page.get_by_text(text).first).to_be_visible(timeout=60_000)
 
 
+def pause(tab, scripted):
+    """The model is held until then, or a slow browser would find the job finished."""
+    press(tab, "Pause")
+    see(tab, "already started are finishing")
+    scripted.release()
+    see(tab, "It is paused")
+
+
 def test_jobs_pause_and_resume_from_the_page_and_outlive_the_server(study, scripted, browser):
     fill(study, tune=100)
     chat_judge(study)
     scripted.delay = 0.5
+    scripted.hold(after=8)
     with Server(study.db.path, env={"OPENAI_BASE_URL": scripted.url}) as server:
         tab = Tab(browser, server)
         tab.sign_in(server.owner_link)
         tab.open("tune", tab="tuner")
         press(tab, "Propose prompts")
         wait_until(lambda: len(scripted.calls) > 8)
-        press(tab, "Pause")
-        see(tab, "It is paused")
+        pause(tab, scripted)
         expect(tab.page.get_by_role("button", name="Propose prompts")).to_be_disabled()
+        scripted.hold()
         paused_at = len(scripted.calls)
         press(tab, "Resume")
         wait_until(lambda: len(scripted.calls) > paused_at)
         assert tab.errors == []
         server.kill()
         scripted.delay = 0
+        scripted.release()
         server.start()
         tab.open("tune", tab="tuner")
         see(tab, "Candidate 1 did better")
         assert sum(map(is_proposal, scripted.calls)) == 1
 
         scripted.delay = 0.5
+        scripted.hold()
+        asked = len(scripted.calls)
         tab.open("tune", tab="probes")
         press(tab, "Run the probes")
-        see(tab, "Pause")
-        press(tab, "Pause")
-        see(tab, "It is paused")
+        wait_until(lambda: len(scripted.calls) > asked)
+        pause(tab, scripted)
         press(tab, "Stop")
         see(tab, "It was stopped before it finished")
         assert [find_job(study, each).state for each in (1, 2)] == ["done", "cancelled"]

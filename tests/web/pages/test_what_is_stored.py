@@ -1,7 +1,5 @@
 """Pages report what is stored, also when it changes after the click."""
 
-import threading
-
 from playwright.sync_api import expect
 
 from db.tables.people import Role
@@ -9,7 +7,6 @@ from harmless.files.imports.undo import list_imports, undo_import
 from judge.runs.runs import RunOptions, start_run
 from tests.support.building import add_items
 from tests.support.judging import wait_until
-from tests.support.model_server import verdict
 from tests.support.pages import judge_at, model, open_page
 from tests.support.simulating import Simulation
 
@@ -53,9 +50,9 @@ def test_failures_are_in_a_table_that_wraps(open_page, new_study):
 
 
 def test_figures_follow_the_calls_that_finish_after_a_pause(visit, new_study, model):
-    study, tab, let_through = new_study(), visit(), threading.Event()
+    study, tab = new_study(), visit()
     add_items(study, 20)
-    model.script = lambda _request: let_through.wait(120) and verdict()
+    model.hold()
     start_run(study, judge_at(study, model), RunOptions(concurrency=2), queued=True)
     tab.sign_in_as(study, "lead", Role.OWNER)
     wait_until(lambda: len(model.calls) == 2)
@@ -63,7 +60,7 @@ def test_figures_follow_the_calls_that_finish_after_a_pause(visit, new_study, mo
     page.get_by_role("button", name="Pause").click()
     expect(page.get_by_text("already started are finishing")).to_be_visible()
     tab.settle().wait_for_timeout(1500)  # for the worker to hear of the pause
-    let_through.set()
+    model.release()
     expect(page.get_by_text("2 of 20")).to_be_visible()
     expect(page.get_by_test_id("stMetricValue").first).to_have_text("18")
     expect(page.get_by_text("already started are finishing")).to_have_count(0)
