@@ -38,9 +38,13 @@ def owner(new_tab, server):
     return tab
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def lasting_server(tmp_path_factory, empty_database_file):
-    """Starting a server takes seconds, so tests that never stop theirs can share this one."""
+    """Starting a server takes seconds, so tests that never stop theirs can share this one.
+
+    Each file has its own. Some draws hash row ids, such as the places of gold items, and the ids
+    must not depend on which files a worker happened to run before.
+    """
     path = shutil.copy(empty_database_file, tmp_path_factory.mktemp("served") / "harmless.db")
     with Server(path, env={"HARMLESS_PUBLIC_URL": PUBLIC_URL}) as running:
         yield running
