@@ -2,8 +2,9 @@
 
 import time
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 
+from db.tables.base import now
 from db.tables.judging import Verdict
 from db.tables.labelling import Label
 from judge.authoring.create import add_chat_judge
@@ -37,3 +38,14 @@ def wait_until(condition, seconds=60):
     while not condition():
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.02)
+
+
+def wait_for_heartbeat(study, table):
+    """A worker hears of a pause at its next heartbeat. `table` is `RunRow` or `JobRow`."""
+    since, latest = now(), select(func.max(table.heartbeat_at)).where(table.study_id == study.id)
+
+    def has_beaten():
+        with study.db.read() as session:
+            return session.scalar(latest) > since
+
+    wait_until(has_beaten)

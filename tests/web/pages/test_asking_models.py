@@ -5,6 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from db.tables.jobs import JobRow
 from db.tables.people import Role
 from db.tables.runs import RunState
 from harmless.jobs.records import list_jobs
@@ -15,7 +16,7 @@ from harmless.web.navigation import PAGES
 from harmless.web.widgets.terms import TERMS
 from judge.client.endpoints import Endpoint, add_endpoint
 from tests.files.steps import exported
-from tests.support.judging import wait_until
+from tests.support.judging import wait_for_heartbeat, wait_until
 from tests.support.model_server import ModelServer, completion
 from tests.support.pages import open_page
 from tests.support.simulating import Simulation
@@ -65,16 +66,15 @@ def test_a_file_of_prompts_is_collected_with_a_pause_on_the_way(study, model, ow
     owner.settle()
     pick_model(page)
     expect(page.get_by_role("row", name="gpt-4o 40")).to_be_visible()
-    model.delay = 2  # so that the worker hears of the pause before the prompts run out
     model.hold()
     owner.settle().get_by_role("button", name=re.compile("Start$")).dblclick()
     wait_until(lambda: model.calls)
     page.get_by_role("button", name="Pause").click()
     expect(page.get_by_text("already started are finishing")).to_be_visible()
+    wait_for_heartbeat(study, JobRow)
     model.release()
     expect(page.get_by_role("button", name="Resume")).to_be_visible()
     assert len(exported(study, "items")) < 40
-    model.delay = 0
     page.reload()
     page.get_by_role("button", name="Resume").click()
     wait_until(lambda: [job.state for job in list_jobs(study)] == [RunState.DONE])

@@ -3,10 +3,11 @@
 from playwright.sync_api import expect
 
 from db.tables.people import Role
+from db.tables.runs import RunRow
 from harmless.files.imports.undo import list_imports, undo_import
 from judge.runs.runs import RunOptions, start_run
 from tests.support.building import add_items
-from tests.support.judging import wait_until
+from tests.support.judging import wait_for_heartbeat, wait_until
 from tests.support.pages import judge_at, model, open_page
 from tests.support.simulating import Simulation
 
@@ -59,7 +60,7 @@ def test_figures_follow_the_calls_that_finish_after_a_pause(visit, new_study, mo
     page = tab.open("judge", study=study.name)
     page.get_by_role("button", name="Pause").click()
     expect(page.get_by_text("already started are finishing")).to_be_visible()
-    tab.settle().wait_for_timeout(1500)  # for the worker to hear of the pause
+    wait_for_heartbeat(study, RunRow)
     model.release()
     expect(page.get_by_text("2 of 20")).to_be_visible()
     expect(page.get_by_test_id("stMetricValue").first).to_have_text("18")
