@@ -63,6 +63,12 @@ def test_the_cap_holds_and_what_it_leaves_fails_the_check(server):
     assert 0 < len(server.calls) * 0.003 == pytest.approx(first["cost_usd"])
     assert first["cost_usd"] <= 0.05
     assert first["remaining"] == first["models"][0]["unrated"] == 30 - len(read_rows()) > 8
+
+    def once_eight_are_under_way(request):
+        wait_until(lambda: server.most_at_once >= 8)
+        return by_response(request)
+
+    server.script = once_eight_are_under_way
     assert rate("--min-score", 90)["judged"] == first["remaining"]
     assert (len(server.calls), server.most_at_once) == (30, 8)
     assert [row["id"] for row in read_rows()] == list(map(str, range(30)))
