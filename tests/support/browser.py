@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import socket
 import subprocess
 import sys
 import tempfile
@@ -17,6 +16,7 @@ from playwright.sync_api import Error, expect, sync_playwright
 from annotate.study.signin import invite
 from db.tables.people import Role
 from tests.support.needs import missing
+from tests.support.ports import free_port
 
 ROOT = Path(__file__).resolve().parents[2]
 PATIENCE = 60  # seconds; only a failing test waits this long
@@ -39,12 +39,6 @@ _FRUGAL = [
 ]
 
 expect.set_options(timeout=PATIENCE * 500)
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 class Server:

@@ -2,7 +2,6 @@
 
 import itertools
 import shutil
-import socket
 import subprocess
 import tempfile
 from contextlib import contextmanager
@@ -13,12 +12,7 @@ import psycopg
 
 from db.opening import open_database
 from tests.support.needs import is_root, missing
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+from tests.support.ports import free_port
 
 
 class Server:

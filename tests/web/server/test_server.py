@@ -14,8 +14,9 @@ from annotate.study.studies import open_study
 from db.opening import open_database
 from harmless.web.server.addresses import served_addresses
 from harmless.web.server.app import OPTIONS_FILE
-from tests.support.browser import PATIENCE, PUBLIC_URL, ROOT, Server, free_port
+from tests.support.browser import PATIENCE, PUBLIC_URL, ROOT, Server
 from tests.support.http_client import Client
+from tests.support.ports import free_port
 
 # Loaded into the server's process. It reports, and stops, any step towards another host.
 WATCHMAN = """

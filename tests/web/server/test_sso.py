@@ -16,11 +16,12 @@ from db.errors import UserError
 from db.opening import open_database
 from db.tables.people import Role
 from harmless.sso_settings import VARIABLES, sso_settings
-from tests.support.browser import Server, Tab, free_port
+from tests.support.browser import Server, Tab
 from tests.support.building import add_items
 from tests.support.commands import Harmless
 from tests.support.http_client import Client
 from tests.support.oidc_provider import FAULTS, run_server_in_thread
+from tests.support.ports import free_port
 
 SECRET = "the-client-secret"
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")  # the provider's
