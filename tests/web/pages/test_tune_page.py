@@ -39,8 +39,7 @@ def test_from_a_cell_to_a_better_judge_with_the_seal_kept(study, harmless, model
         probe_and_move(tab)
         seen = b"".join(each for each in frames if isinstance(each, bytes))
         assert (b"#tune" in seen, b"#test" in seen) == (True, False)
-        moved = [each for each in model_server.requests if each.body["model"] == "gpt-6-luna"]
-        others = [each for each in model_server.requests if each not in moved]
+        others = [each for each in model_server.requests if each.body["model"] != "gpt-6-luna"]
         assert any(map(is_proposal, others))
         assert marks(others, "test") == set()
         unseal(tab, study, Tab(browser, server))
